@@ -1,0 +1,1 @@
+"""Settings, described once. Nothing here imports numpy or torch, so `edged check` is quick."""

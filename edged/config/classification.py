@@ -1,0 +1,7 @@
+"""The classifier's settings."""
+
+from edged.config.base import Section
+
+
+class ClassificationConfig(Section):
+    """The classifier's settings."""
