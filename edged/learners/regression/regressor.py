@@ -31,7 +31,7 @@ class Regressor:
         if not self._count:
             return [Answer(None, dict.fromkeys(("lower", "upper", "std"))) for _ in samples]
         values = [float((self._encode(sample) * self._weights).sum()) for sample in samples]
-        half = 2 * self._error
+        half = 2 * float(self._error)
         return [
             Answer(v, {"lower": v - half, "upper": v + half, "std": half / 1.645}) for v in values
         ]
