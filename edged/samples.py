@@ -17,6 +17,7 @@ class Message(Struct):
     arrived: float  # Unix seconds by the wall clock, which may jump.
     uptime: float  # Seconds by a clock that never jumps, but restarts with the board.
     retained: bool = False
+    redelivered: bool = False  # The broker has sent it before, and heard no acknowledgement.
 
 
 class Reading(Struct, tag="reading", omit_defaults=True):

@@ -1,0 +1,107 @@
+"""Read settings from a TOML file, systemd credentials and the environment; the last one wins."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from edged.config.settings import Settings
+from edged.errors import SetupError
+
+ENV_PREFIX = "EDGED_"
+SECRETS = ("password", "token")
+
+
+def load_settings(path: Path | None, environ: Mapping[str, str] = os.environ) -> Settings:
+    """Raise SetupError naming every bad setting. No error quotes a value: it may be a secret."""
+    tree = _read_toml(path) if path else {}
+    for keys, text in (*_credentials(environ), *_variables(environ)):
+        _override(tree, keys, text)
+    try:
+        return Settings.model_validate(tree)
+    except ValidationError as error:
+        faults = "; ".join(map(_explain, error.errors()))
+        raise SetupError(
+            "bad_settings",
+            f"The settings are not valid: {faults}",
+            f"Correct {path or 'them'} or the {ENV_PREFIX} variables that override them",
+        ) from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        cause, remedy = f"Cannot read {path}: {error.strerror}", "Name the settings file with -c"
+    except UnicodeDecodeError:
+        cause, remedy = f"{path} is not UTF-8 text", "Save it again with the UTF-8 encoding"
+    except tomllib.TOMLDecodeError as error:
+        cause = f"{path} is not valid TOML: {error}"
+        remedy = "Put text in straight quotes, and text with backslashes in single ones"
+    raise SetupError("bad_settings", cause, remedy)
+
+
+def _credentials(environ: Mapping[str, str]) -> Iterator[tuple[list[str], str]]:
+    """A credential is named after its setting: `LoadCredential=mqtt.password:/some/file`."""
+    if folder := environ.get("CREDENTIALS_DIRECTORY"):
+        for file in sorted(Path(folder).iterdir()):
+            keys = file.name.split(".")
+            if keys[0] not in Settings.model_fields:
+                continue
+            text = str(file) if keys[-1].endswith("_file") else file.read_text("utf-8-sig")
+            if text := text.rstrip("\r\n"):
+                yield keys, text
+
+
+def _variables(environ: Mapping[str, str]) -> Iterator[tuple[list[str], str]]:
+    for name, text in sorted(environ.items()):
+        keys = name.removeprefix(ENV_PREFIX).lower().split("__")
+        # Others with the prefix, such as EDGED_CACHE, are not settings.
+        if name.startswith(ENV_PREFIX) and (keys[0] in Settings.model_fields or len(keys) > 1):
+            yield keys, text
+
+
+def _override(table: dict[str, Any], keys: list[str], text: str) -> None:
+    # A variable's name can carry neither letter case nor a hyphen.
+    key = next((k for k in table if k.lower().replace("-", "_") == keys[0]), keys[0])
+    if len(keys) > 1:
+        if not isinstance(table.get(key), dict):
+            table[key] = {}
+        _override(table[key], keys[1:], text)
+        return
+    table[key] = text
+    if text.startswith(("[", "{")) and key not in SECRETS:
+        with suppress(tomllib.TOMLDecodeError):  # "[::1]:9464" is text, not a list.
+            table[key] = tomllib.loads(f"value = {text}")["value"]
+
+
+def _explain(fault: ErrorDetails) -> str:
+    keys = [str(key) for key in fault["loc"] if key != "[key]"]
+    reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if fault["type"] == "missing":
+        reason = "is required"
+    elif fault["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(keys[-1].lower(), _names_under(keys[:-1]), n=1)
+        reason = "is not a setting" + (f" (did you mean {close[0]}?)" if close else "")
+    return f"{'.'.join(keys)}: {reason}"
+
+
+def _names_under(keys: list[str]) -> list[str]:
+    section: type[BaseModel] = Settings
+    for key in keys:  # Keys that users chose, such as a model's name, match no field.
+        if field := section.model_fields.get(key):
+            section = section_of(field.annotation) or section
+    return list(section.model_fields)
+
+
+def section_of(annotation: object) -> type[BaseModel] | None:
+    """The settings section that a field holds, looking inside tables, lists and options."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(section_of, get_args(annotation))), None)

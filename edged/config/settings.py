@@ -1,0 +1,61 @@
+"""The whole settings file."""
+
+import re
+import socket
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from edged.config.base import Duration, Section
+from edged.config.http import HttpConfig
+from edged.config.limits import Limits
+from edged.config.model import ModelConfig
+from edged.config.mqtt import MqttConfig
+from edged.config.storage import StorageConfig
+from edged.config.telemetry import LogConfig, TelemetryConfig
+from edged.errors import SetupError
+
+RESERVED_NAMES = ("status", "telemetry", "request", "response")
+
+
+def _check_name(name: str) -> str:
+    # A name becomes one level of a topic, and a folder.
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError("a name has up to 64 letters, digits, '_', '-' or '.', and no spaces")
+    return name
+
+
+def _check_model_name(name: str) -> str:
+    if name in RESERVED_NAMES:
+        raise ValueError(f"'{name}' is a topic of the daemon itself; choose another model name")
+    return _check_name(name)
+
+
+class Settings(Section):
+    """The top of the file."""
+
+    device: Annotated[str, AfterValidator(_check_name)] = Field(
+        default_factory=socket.gethostname,
+        description="Name in topics, unique on the broker. Default: the host name.",
+    )
+    threads: int = Field(default=1, ge=1, description="CPU threads that one backbone may use.")
+    hang_timeout: Duration = Field(
+        default="60s", gt=0, description="Time after which a model's step counts as hung."
+    )
+    mqtt: MqttConfig = Field(default_factory=MqttConfig)
+    storage: StorageConfig = Field(default_factory=StorageConfig)
+    http: HttpConfig = Field(default_factory=HttpConfig)
+    telemetry: TelemetryConfig = Field(default_factory=TelemetryConfig)
+    log: LogConfig = Field(default_factory=LogConfig)
+    limits: Limits = Field(default_factory=Limits)
+    models: dict[Annotated[str, AfterValidator(_check_model_name)], ModelConfig] = Field(
+        default={}, description="One `[models.<name>]` table for each model."
+    )
+
+    def require_models(self) -> None:
+        if not self.models:
+            raise SetupError(
+                "no_models",
+                "The settings name no model",
+                "Add a [models.<name>] table to the file, and name the file with -c",
+            )

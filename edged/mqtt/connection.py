@@ -1,0 +1,254 @@
+"""One MQTT session, kept connected and subscribed by its own thread."""
+
+import select
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import structlog
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from edged.config.mqtt import MqttConfig
+from edged.mqtt.dial import Identity, dial, explain_failure, explain_refusal, set_tcp_option
+from edged.samples import Message
+
+V5, V311 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
+FIRST_RETRY_S, LAST_RETRY_S = 0.1, 5.0
+POLL_S, BUSY_POLL_S = 1.0, 0.01
+# Linux only. It lets a batch of small packets leave as one segment.
+TCP_CORK = getattr(socket, "TCP_CORK", None)
+
+log = structlog.get_logger()
+
+
+class Receipt(NamedTuple):
+    """What acknowledges a QoS 1 message. Packet ids mean nothing on any other connection."""
+
+    client: Client
+    packet_id: int
+
+
+class Outgoing(NamedTuple):
+    topic: str
+    payload: bytes | str
+    qos: int = 0
+    retain: bool = False
+
+
+class Connection:
+    """Callbacks run on the network thread, and must not block.
+
+    Each attempt uses a new paho client, so nothing piles up while the broker is away and an old
+    acknowledgement can never confirm a new message.
+    """
+
+    def __init__(
+        self,
+        config: MqttConfig,
+        identity: Identity,
+        subscriptions: Sequence[str],
+        on_message: Callable[[Message, Receipt | None], None],
+        *,
+        on_change: Callable[[], None] = lambda: None,
+        has_room: Callable[[], bool] = lambda: True,
+        obsolete: Sequence[str] = (),
+    ) -> None:
+        self._config, self._identity = config, identity
+        self._subscriptions, self._obsolete = subscriptions, obsolete
+        self._on_message, self._on_change, self._has_room = on_message, on_change, has_room
+        self._client: Client | None = None
+        self._io = threading.RLock()
+        self._closing = threading.Event()
+        self._wake_reader, self._wake_writer = socket.socketpair()
+        self._wake_writer.setblocking(False)
+        self._thread = threading.Thread(target=self._run, name=identity.client_id, daemon=True)
+        self._protocol = V5
+        self._reason: str | None = None  # Why the current attempt is failing.
+        self._heard_back = False
+        self._max_payload: int | None = None
+        self.ready = False  # Connected, and every subscription granted.
+        self.problem: str | None = None
+        self.connects = 0
+        self.last_progress = time.monotonic()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        """Send what is queued and leave politely, so that the broker discards the will."""
+        self._closing.set()
+        self._wake()
+        if self._thread.is_alive():
+            self._thread.join(timeout=5)
+        self._wake_reader.close()
+        self._wake_writer.close()
+
+    def send(self, messages: Iterable[Outgoing] = (), acks: Iterable[Receipt] = ()) -> None:
+        """Write from the calling thread, without waiting. Messages are dropped while offline."""
+        with self._io:
+            client = self._client
+            if client is None or not client.is_connected():
+                return
+            for topic, payload, qos, retain in messages:
+                if self._max_payload and len(payload) + len(topic) > self._max_payload:
+                    log.error("message is larger than the broker accepts", topic=topic)
+                else:
+                    client.publish(topic, payload, qos, retain)
+            for receipt in acks:
+                if receipt.client is client:
+                    client.ack(receipt.packet_id, 1)
+            if not self._flush(client) or client.want_write():
+                self._wake()
+
+    def _wake(self) -> None:
+        with suppress(OSError):  # Full means that it is already being woken.
+            self._wake_writer.send(b"!")
+
+    def _flush(self, client: Client) -> bool:
+        if not client.want_write():
+            return True
+        self._cork(client, 1)
+        written = client.loop_write() == MQTTErrorCode.MQTT_ERR_SUCCESS
+        self._cork(client, 0)
+        return written
+
+    @staticmethod
+    def _cork(client: Client, corked: int) -> None:
+        if TCP_CORK and (connected := client.socket()):
+            set_tcp_option(connected, TCP_CORK, corked)
+
+    def _run(self) -> None:
+        delay = FIRST_RETRY_S
+        while not self._closing.is_set():
+            self.last_progress, connects = time.monotonic(), self.connects
+            self._attempt()
+            if self._closing.is_set():
+                return
+            lasted = self.connects > connects and time.monotonic() - self._dialled > LAST_RETRY_S
+            delay = FIRST_RETRY_S if lasted else min(delay * 1.5, LAST_RETRY_S)
+            self._closing.wait(delay)
+
+    def _attempt(self) -> None:
+        self._reason, self._heard_back, self._dialled = None, False, time.monotonic()
+        try:
+            self._serve(dial(self._config, self._identity, self._protocol))
+            # Some 3.1.1 brokers hang up on MQTT 5 without a word. Alternating, instead of
+            # settling, keeps a broker that was only restarting from being downgraded for good.
+            if not self._heard_back and self._protocol == V5 and not self._closing.is_set():
+                self._reason, self._protocol = None, V311
+                self._serve(dial(self._config, self._identity, V311))
+        except Exception as error:  # The thread must outlive anything, or the model goes deaf.
+            self._reason = explain_failure(error)
+        self._protocol = V5
+        if not self._closing.is_set():
+            silent = "it hung up before answering; check whether it wants TLS or a certificate"
+            self._report(
+                self._reason or ("the connection was lost" if self._heard_back else silent)
+            )
+
+    def _serve(self, client: Client) -> None:
+        client.on_connect, client.on_subscribe = self._connected, self._subscribed
+        client.on_message, client.on_disconnect = self._received, self._disconnected
+        self._client = client
+        try:
+            while not self._closing.is_set() and self._pump(client):
+                self.last_progress = time.monotonic()
+            self._leave(client)
+        finally:
+            with self._io:
+                self._client, self.ready = None, False
+                if connected := client.socket():
+                    connected.close()
+            self._on_change()
+
+    def _pump(self, client: Client) -> bool:
+        """Move one round of bytes; False once the connection is over."""
+        connected: Any = client.socket()
+        if connected is None:
+            return False
+        # Leaving messages unread holds them at the broker, where none is lost.
+        reading = self._has_room()
+        buffered = reading and hasattr(connected, "pending") and connected.pending() > 0
+        try:
+            readable, _, _ = select.select(
+                [self._wake_reader, connected] if reading else [self._wake_reader],
+                [connected] if client.want_write() else [],
+                [],
+                0 if buffered else POLL_S if reading else BUSY_POLL_S,
+            )
+        except (OSError, ValueError):  # Closed by a failed write on another thread.
+            return False
+        if self._wake_reader in readable:
+            self._wake_reader.recv(4096)
+        with self._io:
+            if (buffered or connected in readable) and client.loop_read():
+                return False
+            return not client.loop_misc() and self._flush(client)
+
+    def _leave(self, client: Client) -> None:
+        deadline = time.monotonic() + 2
+        with self._io:
+            if not client.is_connected() or (connected := client.socket()) is None:
+                return
+            # Closing a socket with unread bytes resets it, and the broker then discards the
+            # last acknowledgements. This copy stays open until the broker has hung up.
+            with socket.fromfd(connected.fileno(), socket.AF_INET, socket.SOCK_STREAM) as copy:
+                client.disconnect()
+                while client.socket() and self._flush(client) and time.monotonic() < deadline:
+                    select.select([], [copy], [], BUSY_POLL_S)
+                with suppress(OSError):
+                    while time.monotonic() < deadline:
+                        if select.select([copy], [], [], BUSY_POLL_S)[0] and not copy.recv(1 << 16):
+                            break
+
+    def _connected(self, client: Client, _: Any, flags: Any, code: ReasonCode, props: Any) -> None:
+        self._heard_back = str(code) != "Unsupported protocol version"
+        if code.is_failure:
+            self._reason = explain_refusal(str(code))
+            return
+        if self._identity.durable and self.connects and not flags.session_present:
+            log.warning("the broker lost this session and its queue", id=self._identity.client_id)
+        if packet_limit := getattr(props, "MaximumPacketSize", None):
+            self._max_payload = packet_limit - 16  # Room for the packet's header.
+        if self._obsolete and flags.session_present:
+            client.unsubscribe(list(self._obsolete))
+        client.subscribe([(topic, 1) for topic in self._subscriptions])
+
+    def _subscribed(self, _client: Client, _: Any, _id: int, codes: Any, _props: Any) -> None:
+        refused = [t for t, code in zip(self._subscriptions, codes, strict=True) if code.is_failure]
+        if refused:
+            self._report(f"it refused the subscription to {', '.join(refused)}; check its ACL")
+            return
+        self.ready, self.problem = True, None
+        self.connects += 1
+        if self._identity.durable or self._identity.will:
+            version = "5" if self._protocol == V5 else "3.1.1"
+            log.info("connected", id=self._identity.client_id, mqtt=version)
+        self._on_change()
+
+    def _disconnected(self, _client: Client, _: Any, flags: Any, code: ReasonCode, __: Any) -> None:
+        if flags.is_disconnect_packet_from_server:
+            self._reason = f"it ended the connection ({code})"
+
+    def _received(self, client: Client, _: Any, packet: MQTTMessage) -> None:
+        message = Message(
+            packet.topic,
+            packet.payload,
+            time.time(),
+            time.monotonic(),
+            bool(packet.retain),
+            bool(packet.dup),
+        )
+        self._on_message(message, Receipt(client, packet.mid) if packet.qos else None)
+
+    def _report(self, reason: str) -> None:
+        problem = f"Cannot use the broker at {self._config.address}: {reason}"
+        if problem != self.problem and (self._identity.durable or self._identity.will):
+            log.error(problem, id=self._identity.client_id)
+        self.problem = problem
+        self._on_change()

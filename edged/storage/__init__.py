@@ -1,0 +1,1 @@
+"""Journals and checkpoints: what a restart, or a power cut, keeps."""
