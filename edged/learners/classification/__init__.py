@@ -1,0 +1,1 @@
+"""Classifiers of frames and of sensor rows."""

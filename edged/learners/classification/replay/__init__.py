@@ -1,0 +1,1 @@
+"""Sparse-mask replay training. Only the modules that compute gradients import torch."""
