@@ -32,6 +32,7 @@ class Reading(Struct, tag="reading", omit_defaults=True):
     time: float | None = None  # The payload's own time, if it had a believable one.
     image: bytes | None = None  # The file's bytes, until the pipeline swaps in their encoding.
     retained: bool = False
+    delay: float = 0.0  # Seconds by which the values were true before their time.
 
 
 class Answer(Struct, array_like=True):

@@ -1,0 +1,1 @@
+"""Reading messages and files, and putting samples together with their labels."""

@@ -1,0 +1,70 @@
+"""Numbers as spreadsheets and people write them."""
+
+import re
+from collections.abc import Iterable
+
+from edged.ingest.values import LARGEST, NO_NUMBER, SWITCH_WORDS
+
+NO_CELL = NO_NUMBER | {"-", "--", "\u2013", "\u2014", "?", ".", "#n/a", "<na>", "\\n", "n.a."}
+NO_CELL |= {"#div/0!", "#value!", "#num!", "#ref!", "inf", "-inf", "infinity", "-infinity"}
+_SPELLINGS = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
+_AMOUNT = re.compile(
+    r"(?P<open>\()?(?P<sign>[+-]?)(?P<prefix>[$€£¥]?) ?(?P<late_sign>-?)"
+    r"(?P<digits>[0-9][0-9.,' ]*?|[.,][0-9]+)(?P<exponent>[eE][+-]?[0-9]+)?"
+    r"(?P<last_sign>-?)(?P<unit> ?[%$€£¥]| ?°[CF]?| [^\W\d][\w/²³]{0,7})?(?(open)\))"
+)
+_DIGITS = {
+    ".": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[,' ][0-9]{2,3})*[,' ][0-9]{3})(?:\.[0-9]*)?"),
+    ",": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+)(?:,[0-9]*)?"),
+}
+_LONGEST = 64
+_DATE_OR_TIME = re.compile(r"\d{1,4}[-/.:]\d{1,2}[-/.:]\d|\d{1,2}:\d\d")
+
+
+def _match(cell: str) -> re.Match[str] | None:
+    return (
+        _AMOUNT.fullmatch(cell.translate(_SPELLINGS).lstrip("'")) if len(cell) < _LONGEST else None
+    )
+
+
+def parse_amount(cell: str, decimal: str) -> tuple[float, str] | None:
+    """A number and its unit, or None if the cell is not one under this decimal mark.
+
+    >>> parse_amount("1.234,5", ","), parse_amount("(12.5 kW)", "."), parse_amount("2,6", ".")
+    ((1234.5, ''), (-12.5, 'kW'), None)
+    """
+    match = _match(cell)
+    if not match or not _DIGITS[decimal].fullmatch(match["digits"]):
+        return None
+    digits = re.sub(f"[^0-9{decimal}]", "", match["digits"]).replace(",", ".")
+    number = float(digits + (match["exponent"] or ""))
+    negative = match["open"] or "-" in match["sign"] + match["late_sign"] + match["last_sign"]
+    unit = match["prefix"] + (match["unit"] or "").strip()
+    return (-number if negative else number, unit) if number <= LARGEST else None
+
+
+def decimal_marks(cells: Iterable[str]) -> tuple[set[str], str | None]:
+    """The marks that these cells prove to be decimal, and a cell that could be read either way."""
+    proven, doubtful = set(), None
+    for cell in cells:
+        if cell.isdecimal() or not (match := _match(cell)):
+            continue
+        fitting = [mark for mark, digits in _DIGITS.items() if digits.fullmatch(match["digits"])]
+        if len(fitting) == 1:
+            proven.add(fitting[0])
+        elif fitting and re.search("[.,]", match["digits"]):
+            doubtful = doubtful or cell
+    return proven, doubtful
+
+
+def is_number(cell: str) -> bool:
+    return bool(parse_amount(cell, ".") or parse_amount(cell, ","))
+
+
+def is_switch(cell: str) -> bool:
+    return cell.lower() in SWITCH_WORDS
+
+
+def is_wording(cell: str) -> bool:
+    """Whether a cell could be a column's name rather than a number or a date."""
+    return bool(cell) and not is_number(cell) and not _DATE_OR_TIME.match(cell)

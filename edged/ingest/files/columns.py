@@ -1,0 +1,164 @@
+"""What each column of a table holds, and how its cells are read."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from edged.errors import InputError
+from edged.ingest import names
+from edged.ingest.files import cells, dates
+from edged.ingest.values import LARGEST, SWITCH_WORDS, Value, comparable, quote, to_name
+
+Kind = Literal["number", "switch", "date", "time of day", "text", "empty"]
+_TESTS = {
+    "number": cells.is_number,
+    "switch": cells.is_switch,
+    "date": dates.is_date,
+    "time of day": dates.is_time_of_day,
+}
+_JUDGED = 100
+_SENTINELS = {"-200", "-999", "-9999", "-99999", "-999.9", "-99.9", "-127", "9999", "65535"}
+_LEAST_RUN = 5
+
+
+def fold(name: str) -> str:
+    """A name without the differences that people do not mean: case, spaces and hyphens."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+@dataclass
+class Column:
+    index: int
+    name: str
+    sample: list[str]  # Its first cells that are not blank or missing.
+
+    @property
+    def kind(self) -> Kind:
+        judged = self.sample[:: len(self.sample) // _JUDGED + 1]
+        if not judged:
+            return "empty"
+        for kind, test in _TESTS.items():
+            if 2 * sum(map(test, judged)) > len(judged):
+                break
+        else:
+            return "text"
+        # A mode that is mostly "off" is still a set of names.
+        others = (cell for cell in self.sample if not cells.is_switch(cell))
+        if kind == "switch" and not all(map(cells.is_number, others)):
+            return "text"
+        return kind  # type: ignore[return-value]
+
+    def is_clock(self) -> bool:
+        first = cells.parse_amount(self.sample[0], ".") if self.sample else None
+        return names.is_clock(self.name, first[0] if first else None)
+
+    def counts_rows(self) -> bool:
+        """Whether it goes up by one on every row, as a row number does."""
+        if len(self.sample) < _LEAST_RUN:
+            return False
+        if not all(cell.isdecimal() and len(cell) < 19 for cell in self.sample):
+            return False
+        return all(int(after) - int(before) == 1 for before, after in pairwise(self.sample))
+
+    def likely_sentinel(self) -> str | None:
+        counts = Counter(re.sub(r"[.,]0+$", "", cell) for cell in self.sample)
+        return next((cell for cell in counts if cell in _SENTINELS and counts[cell] > 1), None)
+
+
+class NumberReader:
+    def __init__(self, column: Column, decimal: str, missing: frozenset[Value]) -> None:
+        self._name = column.name
+        self._decimal = decimal
+        self._missing = missing
+        self._unit = ""
+
+    def __call__(self, cell: str) -> float | None:
+        if self._decimal == "." and "_" not in cell:
+            try:
+                number = float(cell)
+            except ValueError:
+                pass
+            else:
+                if abs(number) <= LARGEST:
+                    return None if number in self._missing else number
+        return self._read_slowly(cell)
+
+    def _read_slowly(self, cell: str) -> float | None:
+        word = cell.lower()
+        if word in cells.NO_CELL or (word[:1].isalpha() and comparable(word) in self._missing):
+            return None
+        if word in SWITCH_WORDS:
+            return SWITCH_WORDS[word]
+        amount = cells.parse_amount(cell, self._decimal)
+        if amount is None:
+            if comparable(word) in self._missing:
+                return None
+            raise InputError(
+                "bad_cell",
+                f"{quote(cell)} in column {quote(self._name)} is not a number "
+                f"with {self._decimal!r} as its decimal mark",
+                "Correct it or leave it blank, or name it in `missing`",
+            )
+        number, unit = amount
+        self._unit = self._unit or unit
+        if unit and unit != self._unit:
+            raise InputError(
+                "bad_cell",
+                f"Column {quote(self._name)} has both {self._unit} and {unit}",
+                "Give all of its cells in one unit",
+            )
+        return None if number in self._missing else number
+
+
+class NameReader:
+    """Names that differ only in letter case are one, spelled as the commonest of them is."""
+
+    def __init__(self, column: Column, missing: frozenset[Value], longest: int, most: int) -> None:
+        self._name = column.name
+        self._missing = missing
+        self._longest, self._most = longest, most
+        ranked = Counter(column.sample).most_common()
+        self._spellings = {cell.casefold(): cell for cell, _ in reversed(ranked)}
+
+    def __call__(self, cell: str) -> str | None:
+        key = cell.casefold()
+        if key in _NO_NAME or comparable(cell) in self._missing:
+            return None
+        name = to_name(self._name, self._spellings.get(key, cell), self._longest)
+        if len(self._spellings) < self._most:
+            self._spellings.setdefault(key, cell)
+        return name
+
+
+_NO_NAME = frozenset({"", "nan", "null", "n/a", "#n/a", "<na>", "unavailable"})
+
+
+def choose_decimals(
+    columns: Sequence[Column], separator: str | None, stated: str | None
+) -> dict[int, str]:
+    """Each column's decimal mark: what its own cells prove, or else what the others' do."""
+    if stated or separator is None:
+        return {column.index: stated or "." for column in columns}
+    findings = [cells.decimal_marks(column.sample) for column in columns]
+    everywhere = set().union(*(proven for proven, _ in findings))
+    marks = {}
+    for column, (proven, doubtful) in zip(columns, findings, strict=True):
+        known = proven or everywhere
+        if len(known) == 1:
+            marks[column.index] = min(known)
+        elif proven:  # The first cell with the rarer mark is refused, by its line.
+            commas = sum("," in cell for cell in column.sample)
+            marks[column.index] = "," if 2 * commas > len(column.sample) else "."
+        elif doubtful and ("," in doubtful or separator == ";"):
+            raise InputError(
+                "ambiguous_number",
+                f"{quote(doubtful)} in column {quote(column.name)} could be a fraction or a "
+                "number in the thousands",
+                'Save it without thousands separators, or set decimal = "." or ","',
+            )
+        else:
+            marks[column.index] = "."
+    return marks

@@ -1,0 +1,74 @@
+"""Dates as spreadsheets and people write them."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, tzinfo
+
+from edged.ingest.times import from_datetime, parse_time
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_CLOCK = r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)([.,]\d+)?)? ?([ap]m)?"
+_DATE = re.compile(
+    rf"(\d{{1,4}}|[a-z]{{3,9}})[-/. ]+(\d\d?|[a-z]{{3,9}})[-/., ]+(\d{{1,4}})(?:[t, ]+{_CLOCK})?"
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def is_date(cell: str) -> bool:
+    for day_first in (True, False):
+        with suppress(ValueError):
+            return bool(_moment(cell, day_first))
+    return False
+
+
+def is_time_of_day(cell: str) -> bool:
+    return bool(
+        re.fullmatch(r"\d\d?(:\d\d(:\d\d([.,]\d+)?)?|\.\d\d\.\d\d) ?([ap]m)?", cell.lower())
+    )
+
+
+def shows_day_first(cells: Iterable[str]) -> bool | None:
+    """None if every date could be read either way."""
+    for cell in cells:
+        if match := _DATE.fullmatch(cell.lower()):
+            first, second = match[1], match[2]
+            if len(first) > 2 or not second.isdecimal() or int(first) > 12 or "." in cell[:3]:
+                return True
+            if int(second) > 12:
+                return False
+        elif _ISO.match(cell) or cell[:9].isdecimal():
+            return True
+    return None
+
+
+def parse_date(cell: str, day_first: bool, zone: tzinfo | None) -> float | None:
+    """Unix seconds, or None if the cell is not a believable time."""
+    with suppress(ValueError):
+        return parse_time(cell, zone) or from_datetime(_moment(cell, day_first), zone)
+    return None
+
+
+def _moment(cell: str, day_first: bool) -> datetime:
+    match = _DATE.fullmatch(cell.lower())
+    if not match:
+        return datetime.fromisoformat(cell.replace(" UTC", "Z") if _ISO.match(cell) else "")
+    first, second, third, hours, minutes, seconds, fraction, half = match.groups()
+    if first.isdecimal() and len(first) == 4:
+        year, month, day = first, second, third
+    elif first.isalpha() or not (day_first or second.isalpha()):
+        month, day, year = first, second, third
+    else:
+        day, month, year = first, second, third
+    if len(year) not in (2, 4):
+        raise ValueError(year)
+    hour = int(hours or 0) % 12 + 12 * (half == "pm") if half else int(hours or 0)
+    return datetime(
+        int(year) + (0 if len(year) == 4 else 1900 if int(year) >= 70 else 2000),
+        _MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month),
+        int(day),
+        hour,
+        int(minutes or 0),
+        int(seconds or 0),
+        int((fraction or ".0")[1:7].ljust(6, "0")),
+    )

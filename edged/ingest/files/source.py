@@ -1,0 +1,60 @@
+"""What every kind of file gives, and how its records enter a model."""
+
+import base64
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from edged.config.inputs import IMAGE
+from edged.ingest.values import Values
+from edged.samples import Reading, Target
+
+Task = Literal["regression", "classification"]
+
+
+@dataclass(slots=True)
+class Record:
+    values: Values
+    target: Target | None
+    id: str | None = None
+    time: float | None = None
+    load_image: Callable[[], bytes] | None = None
+
+
+@dataclass
+class Source:
+    """Each iteration reads from the start, and raises InputError at a row that makes no sense."""
+
+    input: Literal["sensors", "image"]
+    task: Task
+    target: str
+    count: int | None
+    records: Callable[[], Iterator[Record]]
+    notes: list[str] = field(default_factory=list)
+    test: "Source | None" = None
+
+    def __iter__(self) -> Iterator[Record]:
+        return self.records()
+
+
+def to_reading(record: Record, arrived: float, uptime: float | None = None) -> Reading:
+    image = record.load_image() if record.load_image else None
+    uptime = arrived if uptime is None else uptime
+    return Reading(
+        "sample", arrived, uptime, record.values, record.target, record.id, record.time, image
+    )
+
+
+def to_message(record: Record, target_name: str, labelled: bool) -> dict[str, Any]:
+    """The JSON object that gives the same reading on a model's `sample` topic."""
+    message: dict[str, Any] = dict(record.values)
+    if record.id is not None:
+        message["id"] = record.id
+    if record.time is not None:
+        message["time"] = datetime.fromtimestamp(record.time, UTC).isoformat()
+    if record.load_image:
+        message[IMAGE] = base64.b64encode(record.load_image()).decode()
+    if labelled and record.target is not None:
+        message[target_name] = record.target
+    return message

@@ -1,0 +1,127 @@
+"""Fields from several topics, and truths that find their sample by time."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct, field
+
+from edged.config.inputs import IMAGE, InputConfig
+from edged.config.limits import Limits
+from edged.ingest.features import topic_features
+from edged.ingest.pending import EARLY_WINDOW
+from edged.ingest.series import Series, capacity
+from edged.ingest.values import Values
+from edged.samples import Row, Target
+
+_MOST_EARLY = 1000
+# How far out of step with each other publishers that date their own values may be.
+_DISORDER = 3600.0
+
+
+class JoinState(Struct):
+    held: dict[str, Series] = {}
+    asked: Series = field(default_factory=Series)  # The id of each sample, by its time.
+    truths: Series = field(default_factory=Series)
+    early: list[tuple[float, float]] = []  # For each waiting truth, when it came and its time.
+
+
+class Join:
+    def __init__(self, config: InputConfig, limits: Limits, state: JoinState | None = None) -> None:
+        self.state = state = state or JoinState()
+        fields = config.topic_fields
+        self._fields = {n: it for n, it in fields.items() if n not in (config.target, IMAGE)}
+        state.held = {name: state.held.get(name) or Series() for name in self._fields}
+        self.features = topic_features(config)
+        self._horizon = config.horizon
+        frame_age = fields[IMAGE].max_age if IMAGE in fields else None
+        default_tolerance = config.horizon / 4 or frame_age
+        self._tolerance = default_tolerance if config.tolerance is None else config.tolerance
+        truth = fields.get(config.target)
+        self.by_time = bool(config.horizon or truth)
+        self._span = 2 * config.horizon + max((it.delay for it in fields.values()), default=0)
+        if any(it.time for it in fields.values()):
+            self._span += config.label_window if truth and truth.time else _DISORDER
+        self._most = capacity(len(self._fields) + 2, limits)
+
+    def record(self, values: Values, time: float, now: float, *, by_arrival: bool) -> None:
+        for name, value in values.items():
+            if series := self.state.held.get(name):
+                series.add(time, value, by_arrival=by_arrival)
+                series.trim(self._span, self._most, now)
+
+    def values_at(self, time: float) -> Values:
+        """Each field's last value no later than `time`, unless it is too old."""
+        found = ((n, it.at(time, self._fields[n].max_age)) for n, it in self.state.held.items())
+        return {name: value for name, value in found if value is not None}
+
+    def row_of(self, values: Values) -> Row:
+        return {name: it for name in self.features if (it := values.get(name)) is not None}
+
+    def has_forgotten(self, time: float) -> bool:
+        return any(series.has_forgotten(time) for series in self.state.held.values())
+
+    def note_sample(self, id: str, time: float, now: float, *, by_arrival: bool) -> None:
+        self.state.asked.add(time, id, by_arrival=by_arrival)
+        self.state.asked.trim(self._span, self._most, now)
+
+    def note_truth(
+        self, truth: Target | None, time: float, now: float, *, by_arrival: bool
+    ) -> bool:
+        """False if this time already has its truth."""
+        truths = self.state.truths
+        if truths.at(time, max_age=0) is not None:
+            return False
+        truths.add(time, truth, by_arrival=by_arrival)
+        truths.trim(self._span, self._most, now)
+        return True
+
+    def sample_before(self, time: float) -> str | None:
+        id = self.state.asked.at(time, self._tolerance)
+        return id if isinstance(id, str) else None
+
+    def forecasts_due(self, time: float) -> Iterator[tuple[str, float]]:
+        """The samples that a truth at `time` settles, each with the time of its own truth.
+
+        A sample and a truth pair off if each is the other's nearest. That is known only once
+        truths have reached the time predicted, so the previous truth is looked at again.
+        """
+        asked, truths = self.state.asked, self.state.truths
+        for truth_time in (*truths.before(time, 1), time):
+            if (asked_at := asked.nearest(truth_time - self._horizon)) is None:
+                continue
+            due = asked_at + self._horizon
+            close = abs(due - truth_time) <= (self._tolerance or 0)
+            if close and truths.reaches(due) and truths.nearest(due) == truth_time:
+                yield str(asked.at(asked_at)), truth_time
+
+    def _lagging(self, time: float) -> list[Series]:
+        held = (self.state.held[name] for name in self.features if self._fields[name].time)
+        return [series for series in held if not series.reaches(time)]
+
+    def is_early(self, time: float) -> bool:
+        """Whether features for a truth that brought its own time are likely still on their way.
+
+        They are if a feature has had a value at the very time of the last truths, and has none
+        for this one yet.
+        """
+        lagging = self._lagging(time)
+        if not lagging:
+            return False
+        if self.state.early or not self.row_of(self.values_at(time)):
+            return True
+        previous = self.state.truths.before(time, 2)
+        return bool(previous) and any(all(map(series.has, previous)) for series in lagging)
+
+    def release(self, elapsed: float) -> Iterator[float]:
+        """The times of early truths that need wait no longer."""
+        early = self.state.early
+        while early:
+            since, time = early[0]
+            patient = elapsed - since <= EARLY_WINDOW and len(early) <= _MOST_EARLY
+            if patient and self._lagging(time):
+                return
+            del early[0]
+            yield time
+
+    def shift(self, since: float, seconds: float) -> None:
+        for series in (*self.state.held.values(), self.state.asked, self.state.truths):
+            series.shift(since, seconds)

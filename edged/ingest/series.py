@@ -1,0 +1,83 @@
+"""Values in order of time."""
+
+from bisect import bisect_left, bisect_right
+
+from msgspec import Struct
+
+from edged.config.limits import Limits
+from edged.ingest.values import Value
+
+_ENTRY_BYTES = 64
+# Age is measured from this far before the newest entry, so a few wild dates discard nothing.
+_MARGIN = 8
+
+
+def capacity(series: int, limits: Limits) -> int:
+    """Entries that each of so many series may hold."""
+    affordable = int(limits.pending_size) // (_ENTRY_BYTES * max(series, 1))
+    return max(min(limits.pending, affordable), 2 * _MARGIN)
+
+
+class Series(Struct):
+    times: list[float] = []
+    values: list[Value] = []
+    by_arrival: bool = True  # Whether the latest entry was dated by this machine's clock.
+    trimmed: bool = False
+
+    def add(self, time: float, value: Value, *, by_arrival: bool) -> None:
+        """A second value for the same time replaces the first."""
+        self.by_arrival = by_arrival
+        index = bisect_left(self.times, time)
+        if index < len(self.times) and self.times[index] == time:
+            self.values[index] = value
+        else:
+            self.times.insert(index, time)
+            self.values.insert(index, value)
+
+    def trim(self, span: float, most: int, now: float) -> None:
+        """Keep what is needed to look back over `span`, up to `most` entries."""
+        if len(self.times) > _MARGIN:
+            oldest = min(self.times[-_MARGIN], now) - span
+            surplus = max(bisect_right(self.times, oldest) - 1, len(self.times) - most)
+            if surplus > 0:
+                del self.times[:surplus], self.values[:surplus]
+                self.trimmed = True
+
+    def at(self, time: float, max_age: float | None = None) -> Value:
+        """The last value no later than `time`."""
+        index = bisect_right(self.times, time) - 1
+        if index < 0 or (max_age is not None and time - self.times[index] > max_age):
+            return None
+        return self.values[index]
+
+    def has(self, time: float) -> bool:
+        index = bisect_left(self.times, time)
+        return index < len(self.times) and self.times[index] == time
+
+    def reaches(self, time: float) -> bool:
+        return bool(self.times) and self.times[-1] >= time
+
+    def has_forgotten(self, time: float) -> bool:
+        return self.trimmed and time < self.times[0]
+
+    def before(self, time: float, count: int) -> list[float]:
+        """The last few times earlier than `time`."""
+        end = bisect_left(self.times, time)
+        return self.times[max(end - count, 0) : end]
+
+    def nearest(self, time: float) -> float | None:
+        index = bisect_left(self.times, time)
+        around = self.times[max(index - 1, 0) : index + 1]
+        return min(around, key=lambda other: abs(other - time), default=None)
+
+    def between(self, start: float, end: float) -> list[Value]:
+        """Values later than `start`, and no later than `end`."""
+        return self.values[bisect_right(self.times, start) : bisect_right(self.times, end)]
+
+    def shift(self, since: float, seconds: float) -> None:
+        """Correct the entries that were dated by a clock which has now been set."""
+        if self.by_arrival and self.times:
+            moved = (time + seconds if time >= since else time for time in self.times)
+            entries = sorted(zip(moved, self.values, strict=True), key=lambda entry: entry[0])
+            self.times = [time for time, _ in entries]
+            self.values = [value for _, value in entries]

@@ -1,0 +1,49 @@
+"""Times as payloads spell them."""
+
+from datetime import datetime, tzinfo
+
+from edged.ingest.values import parse_number
+
+_YEAR_1971, _YEAR_2100 = 31_536_000, 4_102_444_800
+# Clock chips that have lost power start again in the year 2000.
+_JANUARY_2000 = (946_684_800 - 86_400, 949_363_200)
+
+
+def from_epoch(number: float) -> float | None:
+    """Unix seconds from s, ms, us or ns. Smaller numbers count from a boot, not from 1970.
+
+    >>> from_epoch(1781517600250), from_epoch(48211)
+    (1781517600.25, None)
+    """
+    for unit in (1, 10**3, 10**6, 10**9):
+        if 10**9 * unit <= number < _YEAR_2100 * unit:
+            return number / unit
+    return None
+
+
+def from_datetime(moment: datetime, zone: tzinfo | None) -> float | None:
+    """Unix seconds, or None for a date that an unset clock would give."""
+    if not 1970 < moment.year < 2100:
+        return None
+    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+    unset = seconds < _YEAR_1971 or _JANUARY_2000[0] <= seconds < _JANUARY_2000[1]
+    return None if unset else seconds
+
+
+def parse_time(raw: object, zone: tzinfo | None) -> float | None:
+    """Unix seconds, or None if `raw` is not a believable time.
+
+    >>> parse_time("2026-06-15T12:00:00+02:00", None), parse_time("1970-01-01T00:00:14", None)
+    (1781517600.0, None)
+    """
+    if isinstance(raw, int | float):
+        return from_epoch(raw)
+    if not isinstance(raw, str):
+        return None
+    if (number := parse_number(raw)) is not None:
+        return from_epoch(number)
+    try:
+        moment = datetime.fromisoformat(raw.strip().upper().replace(" UTC", "Z"))
+    except ValueError:
+        return None
+    return from_datetime(moment, zone)
