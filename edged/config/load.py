@@ -16,11 +16,23 @@ from edged.errors import SetupError
 
 ENV_PREFIX = "EDGED_"
 SECRETS = ("password", "token")
+PATH_SETTINGS = (
+    "storage.dir",
+    "mqtt.ca_file",
+    "mqtt.cert_file",
+    "mqtt.key_file",
+    "models.*.history",
+    "models.*.backbone",
+    "models.*.backbone.model",
+)
 
 
 def load_settings(path: Path | None, environ: Mapping[str, str] = os.environ) -> Settings:
     """Raise SetupError naming every bad setting. No error quotes a value: it may be a secret."""
     tree = _read_toml(path) if path else {}
+    if path:
+        for keys in PATH_SETTINGS:
+            _anchor(tree, keys.split("."), path.absolute().parent)
     for keys, text in (*_credentials(environ), *_variables(environ)):
         _override(tree, keys, text)
     try:
@@ -45,6 +57,17 @@ def _read_toml(path: Path) -> dict[str, Any]:
         cause = f"{path} is not valid TOML: {error}"
         remedy = "Put text in straight quotes, and text with backslashes in single ones"
     raise SetupError("bad_settings", cause, remedy)
+
+
+def _anchor(table: dict[str, Any], keys: list[str], folder: Path) -> None:
+    """A path in the file is relative to the file, wherever the service was started from."""
+    for key in table if keys[0] == "*" else table.keys() & {keys[0]}:
+        value = table[key]
+        if len(keys) > 1 and isinstance(value, dict):
+            _anchor(value, keys[1:], folder)
+        elif len(keys) == 1 and isinstance(value, str):
+            is_name = key in ("backbone", "model") and not value.endswith((".onnx", ".tflite"))
+            table[key] = value if is_name else str(folder / Path(value).expanduser())
 
 
 def _credentials(environ: Mapping[str, str]) -> Iterator[tuple[list[str], str]]:

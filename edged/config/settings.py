@@ -59,3 +59,13 @@ class Settings(Section):
                 "The settings name no model",
                 "Add a [models.<name>] table to the file, and name the file with -c",
             )
+
+    def choose_model(self, name: str | None) -> tuple[str, ModelConfig]:
+        """The named model, or the only one."""
+        self.require_models()
+        if name is None and len(self.models) == 1:
+            return next(iter(self.models.items()))
+        if name is None or name not in self.models:
+            cause = f"There is no model {name!r}" if name else "The settings have several models"
+            raise SetupError("no_model", cause, f"Choose among {', '.join(self.models)}")
+        return name, self.models[name]

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from edged.config.base import Duration, Section, Size
 
@@ -11,7 +11,7 @@ from edged.config.base import Duration, Section, Size
 def _default_dir() -> Path:
     if given_by_systemd := os.environ.get("STATE_DIRECTORY"):
         return Path(given_by_systemd)
-    return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "edged"
+    return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser() / "edged"
 
 
 class StorageConfig(Section):
@@ -33,8 +33,3 @@ class StorageConfig(Section):
     repeat_window: Duration = Field(
         default="1h", description="A sample with the same id and content is learned once within it."
     )
-
-    @field_validator("dir")
-    @classmethod
-    def _expand_home(cls, path: Path) -> Path:
-        return path.expanduser()

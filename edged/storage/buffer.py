@@ -47,7 +47,9 @@ class BufferFile:
                 rows = ((digest, entries[digest]) for digest in new)
                 database.executemany("INSERT INTO entries VALUES (?, ?)", rows)
         except sqlite3.DatabaseError as error:
-            self._is_damaged = error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+            self._is_damaged = error.sqlite_errorname.startswith(
+                ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+            )
             raise
         return sum(len(entries[digest]) for digest in new)
 

@@ -20,7 +20,7 @@ from edged.errors import SetupError
 from edged.learners.protocol import Snapshot
 from edged.storage.buffer import BufferFile, digest_of
 from edged.storage.checkpoint import DamagedError, encode_checkpoint, read_checkpoint
-from edged.storage.folder import make_private_folder, write_whole
+from edged.storage.folder import make_private_folder, sync_folder, write_whole
 from edged.storage.journal import Journal, read_journal
 
 DISK_ERRORS = (OSError, sqlite3.Error)
@@ -132,7 +132,9 @@ class Store:
         if self.checkpoint_problem:
             return time.monotonic() - self._tried_at > RETRY_CHECKPOINT_S
         # A row outlives two checkpoints: the one that covers it, and the next.
-        if (self.changed or self._holds_old_rows) and self.checkpoint_age > self._config.max_age / 2:
+        if (
+            self.changed or self._holds_old_rows
+        ) and self.checkpoint_age > self._config.max_age / 2:
             return True
         # Waiting for a journal as large as the checkpoint at most doubles the bytes written.
         if self.journal_bytes > max(MIN_JOURNAL_BYTES, self.checkpoint_bytes):
@@ -187,6 +189,7 @@ class Store:
         for number, path in self._numbered("checkpoint").items():
             if number not in (previous, newest):
                 path.unlink()
+        sync_folder(self.folder)
         for number, path in sorted(self._numbered("journal").items()):
             if number < previous:
                 for part in self.folder.glob(f"{path.name}*"):

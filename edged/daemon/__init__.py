@@ -1,0 +1,1 @@
+"""The running service: a worker for each model, requests, and health."""

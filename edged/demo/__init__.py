@@ -1,0 +1,1 @@
+"""`edged demo`: the real daemon on an embedded broker, fed simulated or the user's own data."""

@@ -1,0 +1,1 @@
+"""Scoring a learner on files, through the same pipeline as the daemon."""

@@ -1,0 +1,236 @@
+"""Decode, drop repeats, assemble, predict and learn, for one model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import cast
+
+from msgspec.structs import replace
+
+from edged.config.limits import Limits
+from edged.config.model import ModelConfig
+from edged.errors import InputError, SetupError
+from edged.ingest.assembler import Assembler
+from edged.ingest.decoder import Decoder
+from edged.learners.classification.corrections import Correctable, too_many_classes
+from edged.learners.protocol import FrameEncoder, Learner, Snapshot
+from edged.pipeline.entries import DecoderState, Entry, Lesson, decode_group
+from edged.pipeline.repeats import Repeats, key_of
+from edged.samples import Event, Message, Reading, Sample, Target
+
+LEARNER, REPEATS = "learner.", "repeats."
+
+
+@dataclass
+class Outcome:
+    """What came of a batch."""
+
+    events: list[Event] = field(default_factory=list)  # Each sample now has its answer.
+    errors: list[tuple[Message | None, InputError]] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)  # For the journal.
+    has_labels: bool = False  # If so, the entries must be on flash before any acknowledgement.
+    repeats: int = 0
+
+
+class Pipeline:
+    """Reads no clock and no file, so the same entries always give the same model."""
+
+    def __init__(
+        self,
+        config: ModelConfig,
+        limits: Limits,
+        learner: Learner,
+        *,
+        base_topic: str = "edged/device/model",
+        repeat_window: float = 0,
+    ) -> None:
+        self.config, self._limits, self.learner = config, limits, learner
+        self.decoder = Decoder(config, limits, base_topic)
+        self.assembler = Assembler(config, limits)
+        self._takes_images = config.input == "image"
+        self._repeats = Repeats(repeat_window)
+        self.learned = 0
+
+    def handle(self, messages: Sequence[Message]) -> Outcome:
+        outcome = Outcome()
+        readings: list[Reading] = []
+        sources: list[Message | None] = []
+        for message in messages:
+            for decoded in self.decoder.decode(message):
+                if isinstance(decoded, InputError):
+                    outcome.errors.append((message, decoded))
+                else:
+                    readings.append(decoded)
+                    sources.append(message)
+        if self.decoder.changed:
+            self.decoder.changed = False
+            outcome.entries.append(DecoderState(self.decoder.snapshot()))
+        return self._process(readings, sources, outcome)
+
+    def process(self, readings: Sequence[Reading]) -> Outcome:
+        """Take readings that came from a file."""
+        return self._process(readings, [None] * len(readings), Outcome())
+
+    def _process(
+        self, readings: Sequence[Reading], sources: Sequence[Message | None], outcome: Outcome
+    ) -> Outcome:
+        encoded = self._encode_frames(readings) if self._takes_images else {}
+        classes = self._classes() if any(isinstance(r.target, str) for r in readings) else None
+        warnings = self.assembler.warnings
+        for index, (reading, source) in enumerate(zip(readings, sources, strict=True)):
+            try:
+                frame = encoded.get(index)
+                if isinstance(frame, InputError):
+                    raise frame
+                if classes is not None and reading.target is not None:
+                    self._make_room(classes, reading.target)
+                self._admit(reading, frame, bool(source and source.redelivered), outcome)
+            except InputError as error:
+                error.id = error.id or reading.id
+                outcome.errors.append((source, error))
+            while warnings:
+                outcome.errors.append((source, warnings.popleft()))
+        self._run(outcome.events)
+        return outcome
+
+    def _classes(self) -> set[Target]:
+        return {summary.label for summary in cast(Correctable, self.learner).classes()}
+
+    def _make_room(self, classes: set[Target], label: Target) -> None:
+        """Refuse a class too many here, since a learner takes its batch whole or not at all."""
+        if label not in classes and len(classes) >= self._limits.classes:
+            raise too_many_classes(self._limits.classes)
+        classes.add(label)
+
+    def _encode_frames(self, readings: Sequence[Reading]) -> dict[int, bytes | InputError]:
+        from edged.pipeline.frames import encode_frames  # Needs the vision extra.
+
+        return encode_frames(readings, cast(FrameEncoder, self.learner), self.config, self._limits)
+
+    def _admit(
+        self, reading: Reading, frame: bytes | None, redelivered: bool, outcome: Outcome
+    ) -> None:
+        """Turn one reading into events and journal entries, or raise InputError."""
+        arrived, key = reading.arrived, None
+        if reading.id is not None and reading.target is not None and reading.kind == "sample":
+            key = key_of(reading.id, reading.time, reading.values, reading.target, reading.image)
+        if frame is not None:
+            reading = replace(reading, image=frame)
+        if key is not None and self._repeats.has(key, arrived, redelivered=redelivered):
+            outcome.repeats += 1
+            outcome.events.append(Event(self._answer_again(reading)))
+            return
+
+        events = self.assembler.add(reading)
+        if key is not None:
+            self._repeats.add(key, arrived)
+        for event in events:
+            if event.target is not None and key is None and reading.id is not None:
+                self._admit_late_label(event, arrived, outcome)
+            elif event.target is not None and self._takes_images:
+                outcome.entries.append(Lesson(event.sample, event.target, arrived, key))
+            outcome.has_labels |= event.target is not None
+        outcome.events += events
+        if not self._takes_images:
+            outcome.entries.append(reading)
+            outcome.has_labels |= reading.target is not None
+
+    def _admit_late_label(self, event: Event, arrived: float, outcome: Outcome) -> None:
+        """A sample and its label can both come twice, and would then be matched twice."""
+        key = key_of(event.sample.id, event.sample.inputs, event.target)
+        if self._repeats.has(key, arrived, redelivered=True):  # A replay must decide the same.
+            event.target = None
+            outcome.repeats += 1
+            return
+        self._repeats.add(key, arrived)
+        if self._takes_images and event.target is not None:
+            outcome.entries.append(Lesson(event.sample, event.target, arrived, key))
+
+    def _answer_again(self, repeat: Reading) -> Sample:
+        """A repeat still gets its prediction, but takes no step and changes nothing."""
+        known = ((name, repeat.values.get(name)) for name in self.assembler.features)
+        inputs = repeat.image or {name: value for name, value in known if value is not None}
+        time = repeat.arrived if repeat.time is None else repeat.time
+        return Sample(self.assembler.next_step, repeat.id or "", time, inputs)
+
+    def _run(self, events: Sequence[Event]) -> None:
+        """Hand each unbroken run of questions, or of lessons, to the learner as one batch."""
+        wanted = (event for event in events if event.asks or event.target is not None)
+        for is_question, run in groupby(wanted, lambda event: event.target is None):
+            batch = list(run)
+            samples = [event.sample for event in batch]
+            if is_question:
+                answers = self.learner.predict(samples)
+            else:
+                answers = self.learner.learn(samples, [cast(Target, e.target) for e in batch])
+                self.learned += len(batch)
+            for sample, answer in zip(samples, answers, strict=True):
+                sample.answer = answer
+
+    def replay(self, group: bytes) -> list[Event]:
+        """Apply journal entries again, in silence."""
+        outcome = Outcome()
+        for entry in (entry for entries in decode_group(group) for entry in entries):
+            match entry:
+                case Reading():
+                    self._replay_reading(entry, outcome)
+                case Lesson(sample, target, arrived, repeat_key):
+                    self.assembler.next_step = max(self.assembler.next_step, sample.step + 1)
+                    if repeat_key is not None:
+                        self._repeats.add(repeat_key, arrived)
+                    outcome.events.append(Event(sample, target, asks=False))
+                case DecoderState(state):
+                    self.decoder.restore(state)
+        self.assembler.warnings.clear()
+        self._run(outcome.events)
+        return outcome.events
+
+    def _replay_reading(self, reading: Reading, outcome: Outcome) -> None:
+        try:
+            self._admit(reading, None, False, outcome)
+        except InputError as error:  # It was accepted once, so the settings must have changed.
+            outcome.errors.append((None, error))
+
+    def fingerprint(self) -> dict[str, str]:
+        return {**self.assembler.fingerprint(), **self.learner.fingerprint()}
+
+    def snapshot(self) -> Snapshot:
+        learned = self.learner.snapshot()
+        arrays = {LEARNER + name: array for name, array in learned.arrays.items()}
+        arrays |= {REPEATS + name: array for name, array in self._repeats.snapshot().items()}
+        meta = {
+            "fingerprint": self.fingerprint(),
+            "learned": self.learned,
+            "learner": learned.meta,
+            "assembler": self.assembler.snapshot(),
+            "decoder": self.decoder.snapshot(),
+        }
+        return Snapshot(arrays, meta, learned.blobs)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Raises SetupError, before changing anything, if the state would mean something else."""
+        meta, arrays = snapshot.meta, snapshot.arrays
+        self._require_same_meaning(meta["fingerprint"])
+        learned = {
+            name.removeprefix(LEARNER): array
+            for name, array in arrays.items()
+            if name.startswith(LEARNER)
+        }
+        self.learner.restore(Snapshot(learned, meta["learner"], snapshot.blobs))
+        self.assembler.restore(meta["assembler"])
+        self.decoder.restore(meta["decoder"])
+        self._repeats.restore(arrays[REPEATS + "keys"], arrays[REPEATS + "arrivals"])
+        self.learned = meta["learned"]
+
+    def _require_same_meaning(self, stored: dict[str, str]) -> None:
+        changes = [
+            f"{key} was {stored[key]!r} and is now {value!r}"
+            for key, value in self.fingerprint().items()
+            if stored.get(key, value) != value
+        ]
+        if changes:
+            raise SetupError(
+                "settings_changed",
+                f"The stored model was learned under other settings: {'; '.join(changes)}",
+                "Put them back, or give the model a new name to start afresh beside the old one",
+            )
