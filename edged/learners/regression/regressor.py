@@ -1,81 +1,157 @@
-"""A first regressor: ridge regression on running moments."""
+"""The regressor: answers samples, and gathers labelled ones into training batches."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from edged.config.regression import RegressionConfig
 from edged.learners.protocol import Snapshot
-from edged.samples import Answer, Sample, Target
+from edged.learners.regression.answers import Answers
+from edged.learners.regression.arrays import LARGEST, Array, nest, within
+from edged.learners.regression.mixture import Mixture
+from edged.learners.regression.model import Model
+from edged.learners.regression.trail import Trail
+from edged.samples import Answer, Row, Sample, Target
+
+CHUNK = 256  # Rows answered at once, which keeps the temporary arrays small.
+GROWTH = 32  # The batch starts at one label, and grows by one with each this many.
+
+
+class Labelled(NamedTuple):
+    row: Row
+    target: float
+    step: int
+    memo: Sequence[float]
 
 
 class Regressor:
-    def __init__(self, config: RegressionConfig, *, seed: int, max_features: int = 2000) -> None:
-        self._limit = min(max_features, 64)
-        self._origins: dict[str, float] = {}
-        self._moments = np.zeros((66, 66))
-        self._weights = np.zeros(65)
-        self._error = 0.0
-        self._count = 0
+    """A mixture density network that keeps learning, and rehearses prototypes of its past.
 
-    def _encode(self, sample: Sample) -> np.ndarray:
-        assert isinstance(sample.inputs, dict)
-        row = np.zeros(65)
-        row[64] = 1
-        for column, (name, origin) in enumerate(self._origins.items()):
-            value = sample.inputs.get(name, origin)
-            row[column] = 0 if isinstance(value, str) else value - origin
-        return row.clip(-1e30, 1e30)
+    >>> regressor = Regressor(RegressionConfig(), seed=0)
+    >>> loads = [float(7 * step % 10) for step in range(100)]
+    >>> samples = [Sample(step, "", 0, {"load": load}) for step, load in enumerate(loads)]
+    >>> _ = regressor.learn(samples, [20 + 3 * load for load in loads])
+    """
+
+    def __init__(self, config: RegressionConfig, *, seed: int, max_features: int = 2000) -> None:
+        self._config = config
+        self._model = Model(config, seed, max_features)
+        self._answers = Answers(config)
+        self._trail = Trail(config.width)
+        self._pending: list[Labelled] = []
 
     def predict(self, samples: Sequence[Sample]) -> list[Answer]:
-        if not self._count:
-            return [Answer(None, dict.fromkeys(("lower", "upper", "std"))) for _ in samples]
-        values = [float((self._encode(sample) * self._weights).sum()) for sample in samples]
-        half = 2 * float(self._error)
-        return [
-            Answer(v, {"lower": v - half, "upper": v + half, "std": half / 1.645}) for v in values
-        ]
+        if not self._model.labels_seen:
+            return [self._answers.nothing() for _ in samples]
+        answers = []
+        for start in range(0, len(samples), CHUNK):
+            chunk = samples[start : start + CHUNK]
+            summary = self._trail.summary() if self._trail.active else None
+            answers += self._answer(chunk, self._forecast(chunk), summary)
+        return answers
 
     def learn(self, samples: Sequence[Sample], targets: Sequence[Target]) -> list[Answer]:
-        answers = []
-        for sample, target in zip(samples, targets, strict=True):
-            assert isinstance(sample.inputs, dict)
-            answers.append(sample.answer or self.predict([sample])[0])
-            for name, value in sample.inputs.items():
-                if not isinstance(value, str) and len(self._origins) < self._limit:
-                    self._origins.setdefault(name, value)
-            row = np.append(self._encode(sample), np.clip(float(target), -1e30, 1e30))
-            self._moments += np.outer(row, row)
-            self._count += 1
-            self._error += (abs(row[-1] - float(answers[-1].value or 0)) - self._error) / min(
-                self._count, 100
-            )
-            if self._count < 32 or self._count % 32 == 0:
-                gram = self._moments[:-1, :-1]
-                ridge = np.diag(gram.diagonal() * 1e-6 + 1e-9)
-                self._weights = np.linalg.solve(gram + ridge, self._moments[:-1, -1])
+        answers: list[Answer] = []
+        while (start := len(answers)) < len(samples):
+            batch = min(1 + self._model.labels_seen // GROWTH, self._config.batch)
+            end = start + max(1, batch - len(self._pending))
+            answers += self._hold(samples[start:end], targets[start:end])
+            if len(self._pending) >= batch:
+                self._train()
         return answers
+
+    def _forecast(self, samples: Sequence[Sample]) -> Mixture:
+        rows = cast(list[Row], [sample.inputs for sample in samples])
+        return self._model.forecast(self._model.columns.table(rows))
+
+    def _answer(
+        self, samples: Sequence[Sample], mixture: Mixture, summaries: Array | None
+    ) -> list[Answer]:
+        clues = ages = None
+        if summaries is not None:
+            clues, ages = self._trail.clues(summaries, mixture, _steps(samples))
+        return self._answers.make(mixture, self._model.centre, self._model.scale, clues, ages)
+
+    def _hold(self, samples: Sequence[Sample], targets: Sequence[Target]) -> list[Answer]:
+        """Answer labelled samples that fall between two training steps, and keep them."""
+        values = [min(max(float(target), -LARGEST), LARGEST) for target in targets]
+        answers = [sample.answer for sample in samples if sample.answer is not None]
+        unanswered = len(answers) < len(samples)
+        if self._trail.active:
+            mixture, raw = self._forecast(samples), np.array(values)
+            sound = self._model.window.is_sound(raw)
+            summaries = self._trail.extend(
+                mixture.mean, self._model.standardise(raw), _steps(samples), sound
+            )
+            if unanswered:
+                answers = self._answer(samples, mixture, summaries)
+        elif unanswered:
+            answers = self.predict(samples)
+        answers = [sample.answer or made for sample, made in zip(samples, answers, strict=True)]
+        self._pending += [
+            Labelled(cast(Row, sample.inputs), value, sample.step, answer.memo)
+            for sample, value, answer in zip(samples, values, answers, strict=True)
+        ]
+        return answers
+
+    def _train(self) -> None:
+        rows, values, steps, memos = zip(*self._pending, strict=True)
+        self._pending = []
+        model, targets = self._model, np.array(values)
+        surprises = self._answers.review(memos, targets, model.window.is_sound(targets))
+        model.train(rows, targets, np.array(steps), surprises)
+        if self._config.correction:
+            self._trail.rebuild(*model.hindsight())
 
     def adapt(self) -> bool:
         return False
 
     def stats(self) -> dict[str, float]:
-        return {"prototypes": 0, "drift": 0, "drift_events": 0}
+        model = self._model
+        return {
+            "prototypes": len(model.memory),
+            "drift": model.drift.signal,
+            "drift_events": model.drift.events,
+            "columns": len(model.columns),
+            "training_steps": model.steps,
+            "replay_share": model.replayed,
+            "target_spikes": model.spikes,
+            "correcting": int(self._trail.active),
+        }
 
     def fingerprint(self) -> dict[str, str]:
-        return {"learner": "regression"}
+        fixed = ("width", "mixture", "towers")
+        return {f"regression.{name}": str(getattr(self._config, name)) for name in fixed}
 
     def snapshot(self) -> Snapshot:
-        arrays = {"moments": self._moments.copy(), "weights": self._weights.copy()}
-        meta = {
-            "origins": [list(item) for item in self._origins.items()],
-            "error": float(self._error),
-            "count": self._count,
-        }
-        return Snapshot(arrays, meta)
+        parts = {"model": self._model, "answers": self._answers, "trail": self._trail}
+        # Pairs keep the order of a row's fields, which decides the order of new columns.
+        pending = [
+            {
+                "row": [list(field) for field in each.row.items()],
+                "target": each.target,
+                "step": each.step,
+                "memo": list(each.memo),
+            }
+            for each in self._pending
+        ]
+        return Snapshot(
+            nest({name: part.state() for name, part in parts.items()}),  # type: ignore[attr-defined]
+            {"model": self._model.describe(), "pending": pending},
+        )
 
     def restore(self, snapshot: Snapshot) -> None:
-        self._moments = snapshot.arrays["moments"].copy()
-        self._weights = snapshot.arrays["weights"].copy()
-        self._origins = dict(snapshot.meta["origins"])
-        self._error, self._count = snapshot.meta["error"], snapshot.meta["count"]
+        self._model.load(within(snapshot.arrays, "model"))
+        self._model.load_description(snapshot.meta["model"])
+        self._answers.load(within(snapshot.arrays, "answers"))
+        self._trail.load(within(snapshot.arrays, "trail"))
+        self._trail.active &= self._config.correction
+        self._pending = [
+            Labelled(dict(each["row"]), each["target"], each["step"], each["memo"])
+            for each in snapshot.meta["pending"]
+        ]
+
+
+def _steps(samples: Sequence[Sample]) -> Array:
+    return np.array([sample.step for sample in samples], dtype=np.int64)

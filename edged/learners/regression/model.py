@@ -1,0 +1,198 @@
+"""The lasting part of the regressor: the network, and the memory that it rehearses."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from edged.config.regression import RegressionConfig
+from edged.learners.regression import ranges
+from edged.learners.regression.arrays import Array, Saved, State, nest, times, within
+from edged.learners.regression.columns import Columns
+from edged.learners.regression.drift import Drift
+from edged.learners.regression.encoding import Carry, Encoding
+from edged.learners.regression.memory import make_memory
+from edged.learners.regression.memory.base import Scene
+from edged.learners.regression.mixture import Mixture
+from edged.learners.regression.network import Network
+from edged.learners.regression.window import LATEST, Window
+from edged.samples import Row
+
+REFIT_EVERY = 256  # Labels between looks at the ranges, once eight times as many have been seen.
+EAGER_UNTIL = 512
+TARGET_LIMIT = 32.0
+AVERAGE_SHARE = 0.1
+
+
+class Model(Saved):
+    saved = (
+        "labels_seen",
+        "steps",
+        "settled_steps",
+        "next_refit",
+        "centre",
+        "scale",
+        "spikes",
+        "replayed",
+    )
+
+    def __init__(self, config: RegressionConfig, seed: int, max_features: int) -> None:
+        self._config = config
+        self._random = np.random.default_rng(seed)
+        self.columns = Columns(max_features)
+        self.encoding = Encoding()
+        self.window = Window()
+        self.memory = make_memory(config)
+        self.drift = Drift()
+        self._network = Network(config, self._random)
+        self.labels_seen = self.steps = self.next_refit = 0
+        self.spikes = 0
+        self.replayed = 0.0  # The share of the last loss that came from the memory.
+        self.settled_steps = 0  # Since the mapping last changed.
+        self.centre = self.scale = 0.0  # Of the target.
+
+    def forecast(self, table: Array, product: Callable[[Array, Array], Array] = times) -> Mixture:
+        """Mixtures over the standardised target."""
+        return Mixture(*self._network.serve(self.encoding(table), product))
+
+    def hindsight(self) -> tuple[Mixture, Array, Array]:
+        """What it now says of the recent rows, their targets, and their steps, in that order."""
+        window = self.window
+        rows = window.sound_rows()
+        rows = rows[window.steps[rows].argsort(kind="stable")]
+        mixture = self.forecast(window.table[rows], np.matmul)
+        return mixture, self.standardise(window.targets[rows]), window.steps[rows]
+
+    def standardise(self, targets: Array) -> Array:
+        return ranges.standardise(targets, self.centre, self.scale, TARGET_LIMIT)
+
+    def train(self, rows: Sequence[Row], targets: Array, steps: Array, surprises: Array) -> None:
+        """Learn one batch. `surprises` marks the labels that the network did not expect."""
+        self.labels_seen += len(rows)
+        self._admit(rows)
+        table = self.columns.table(rows)
+        self.window.add(table, targets, steps, self.memory.points[:, -1])
+        if not (sound := self.window.is_sound(self.memory.points[:, -1])).all():
+            self.memory.keep(sound)
+        sound = self.window.is_sound(targets)
+        self.spikes += int((~sound).sum())
+        if not sound.any():
+            return
+        recent = np.column_stack([self.window.table, self.window.targets])[self.window.sound_rows()]
+        if self.labels_seen >= self.next_refit or self._is_out_of_range(table, targets[sound]):
+            self._refit(np.vstack([self.memory.points, recent]))
+        scene = Scene(
+            recent,
+            sound.sum(),
+            self.labels_seen,
+            self.encoding,
+            self.centre,
+            self.scale,
+            self._random,
+        )
+        self._watch_for_drift(scene, surprises[sound])
+        if self.memory.observe(scene) or not self._config.train_only_on_novelty:
+            self._rehearse(scene)
+
+    def _admit(self, rows: Sequence[Row]) -> None:
+        if change := self.columns.admit(rows, self.labels_seen):
+            self.window.rearrange(change)
+            self.memory.rearrange(change)
+            self._use(*self.encoding.rearranged(change))
+            self.next_refit = 0
+
+    def _use(self, encoding: Encoding, carry: Carry) -> None:
+        self.encoding = encoding
+        self._network.change_inputs(carry)
+
+    def _is_out_of_range(self, table: Array, targets: Array) -> bool:
+        far = np.abs(targets - self.centre) > 8 * self.scale
+        return bool(4 * far.sum() > len(far)) or self.encoding.is_surprised_by(table)
+
+    def _refit(self, table: Array) -> None:
+        """Follow the ranges of the features and the target, keeping the network's function."""
+        self.next_refit = self.labels_seen + min(self.labels_seen // 8, REFIT_EVERY)
+        latest, before = table[-LATEST:], self.encoding
+        eager = self.labels_seen < EAGER_UNTIL
+        if refit := before.refitted(table[:, :-1], latest[:, :-1], self._config.bins, eager=eager):
+            self._use(*refit)
+            if (woken := self.encoding.woken(before)).any():
+                size = min(1, 16 / (self.steps + 1))
+                self._network.wake_inputs(woken, size, self._random)
+
+        found = ranges.measure(table[:, -1:], latest[:, -1:], 2)
+        centre, scale = found.centre.item(), found.scale.item()
+        if (
+            eager
+            or abs(centre - self.centre) > scale
+            or not scale / 1.5 <= self.scale <= scale * 1.5
+        ):
+            if scale and self.scale:
+                shift = min(max((self.centre - centre) / scale, -8), 8)
+                self._network.change_target(min(self.scale / scale, 2), shift)
+            self.centre, self.scale = centre, scale
+
+    def _watch_for_drift(self, scene: Scene, surprises: Array) -> None:
+        # Surprise in a new place is no change. Finding places costs time, so it waits for cause.
+        if self.drift.signal > 0.2 or surprises.mean() > 0.3:
+            surprises = surprises & self.memory.familiar(scene)
+        if self.drift.observe(surprises):
+            self.memory.doubt()
+            self.settled_steps = 0
+
+    def _rehearse(self, scene: Scene) -> None:
+        config = self._config
+        real = scene.fresh_rows
+        if config.revisit:
+            drawn = self._random.integers(
+                len(scene.recent), size=max(config.batch - len(real), 0) + config.revisit
+            )
+            real = np.vstack([real, scene.recent[drawn]])
+        count = round(len(real) * config.replay_share / (1 - config.replay_share))
+        replay = self.memory.replay(scene, count)
+        batch = np.vstack([real, replay.rows])
+        weights = np.full(len(batch), 1 / len(batch))
+        if replay.share is not None:
+            weights[: len(real)] = (1 - replay.share) / len(real)
+            weights[len(real) :] = replay.share / count
+        self.replayed = float(weights[len(real) :].sum())
+        self.steps += 1
+        self.settled_steps += 1
+        horizon = min(1 + AVERAGE_SHARE * self.settled_steps, config.averaging)
+        inputs, targets = self.encoding(batch[:, :-1]), self.standardise(batch[:, -1])
+        self._network.train(inputs, targets, weights, 1 / horizon)
+
+    def state(self) -> State:
+        parts = self._parts() | {f"memory.{self._config.memory}": self.memory}
+        return super().state() | nest({name: part.state() for name, part in parts.items()})
+
+    def load(self, state: State) -> None:
+        super().load(state)
+        for name, part in self._parts().items():
+            part.load(within(state, name))
+        self.memory = make_memory(self._config)
+        kept = within(state, "memory")
+        if same_kind := within(kept, self._config.memory):
+            self.memory.load(same_kind)
+        else:
+            self.memory.adopt(next(kept[key] for key in kept if key.endswith(".points")))
+
+    def _parts(self) -> dict[str, Any]:
+        return {
+            "encoding": self.encoding,
+            "window": self.window,
+            "drift": self.drift,
+            "network": self._network,
+        }
+
+    def describe(self) -> dict[str, Any]:
+        """The state that is not arrays. Random state is text: JSON readers round large numbers."""
+        random = self._random.bit_generator.state
+        random["state"] = {name: hex(number) for name, number in random["state"].items()}
+        return {"columns": self.columns.describe(), "random": random}
+
+    def load_description(self, description: dict[str, Any]) -> None:
+        self.columns.load(description["columns"])
+        random = description["random"]
+        numbers = {name: int(text, 16) for name, text in random["state"].items()}
+        self._random.bit_generator.state = random | {"state": numbers}
