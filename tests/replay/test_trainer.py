@@ -131,12 +131,17 @@ def test_each_term_of_the_score_has_its_say():
     assert best(score_past=2) == [2]
 
 
-def test_a_loss_that_is_not_finite_is_reported_before_any_weight_moves():
+@pytest.mark.parametrize("poison", [np.nan, np.inf, 1e30])
+def test_a_batch_that_overflows_is_skipped_and_bad_weights_are_reported(poison):
     trainer, buffer = make_trainer(), ReplayBuffer(10**6)
-    buffer.add(np.full(WIDTH, np.nan, np.float32).tobytes(), 0)
+    teach(trainer, buffer, [(0, 1)], np.random.default_rng(0))
+    before = trainer.weights()
+    trainer.learn([buffer.add(np.full(WIDTH, poison, np.float32).tobytes(), 2)], [])
+    np.testing.assert_equal(trainer.weights(), before)
+
+    trainer.network.weights["weight1"].fill_(np.nan)
     with pytest.raises(FloatingPointError):
-        trainer.rehearse(buffer.entries)
-    assert trainer.weights() == {}
+        trainer.rehearse(buffer.entries[:16])
 
 
 def test_training_leaves_global_state_and_heavy_modules_alone():

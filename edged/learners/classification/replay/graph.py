@@ -25,6 +25,7 @@ class Graph:
     outputs: tuple[str, ...]
     nodes: list[Node] = field(default_factory=list)
     weights: dict[str, NDArray[Any]] = field(default_factory=dict)
+    pretrained: bool = False
 
     def append(self, op: str, *inputs: str, **attributes: Any) -> None:
         """Pass the output through one more operator."""

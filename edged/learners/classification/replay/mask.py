@@ -10,23 +10,23 @@ import torch
 from torch import Tensor
 
 from edged.config.replay import ReplayConfig
-from edged.learners.classification.replay.network import ALL, Channels, Layer, Record
+from edged.learners.classification.replay.network import ALL, Channels, Network, Record
 
 
-def plan(
-    layers: Mapping[str, Layer], records: Mapping[str, Record], sparsity: float
-) -> dict[str, int]:
+def plan(network: Network, records: Mapping[str, Record], sparsity: float) -> dict[str, int]:
     """How many channels of each layer train, so that 1 - `sparsity` of all weights do.
 
-    They are taken from the last layers that hold twice that share of both the weights and the
-    multiplications, so the score always has at least two channels to choose from for each one.
+    In a pretrained network they come from the last layers that hold twice that share of both the
+    weights and the multiplications. Layers that start at random cannot be left out like that.
     """
+    layers = network.layers
+    reach = 2 * (1 - sparsity) if network.pretrained else 1
     weights = {name: layer.rows.numel() for name, layer in layers.items()}
     work = {name: records[name].output.numel() * layers[name].rows.shape[1] for name in layers}
     chosen: list[str] = []
     for name in reversed(layers):
         chosen.insert(0, name)
-        if min(_share(weights, chosen), _share(work, chosen)) >= 2 * (1 - sparsity):
+        if min(_share(weights, chosen), _share(work, chosen)) >= reach:
             break
     return {
         name: max(1, round(len(layers[name].rows) * (1 - sparsity) / _share(weights, chosen)))

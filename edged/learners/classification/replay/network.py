@@ -68,6 +68,7 @@ class Network:
 
     def __init__(self, graph: Graph) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.pretrained = graph.pretrained
         self._input, self._outputs = graph.input, graph.outputs
         self.weights = {name: self.tensor(array) for name, array in graph.weights.items()}
         self._nodes = [node for node in graph.nodes if node.op != "Constant"]

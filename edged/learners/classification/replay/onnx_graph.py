@@ -37,7 +37,8 @@ def read_graph(model: onnx.ModelProto) -> Graph:
         Node(node.op_type, tuple(node.input), node.output[0], _attributes(node))
         for node in model.graph.node
     ]
-    return Graph(source, tuple(value.name for value in model.graph.output), nodes, weights)
+    outputs = tuple(value.name for value in model.graph.output)
+    return Graph(source, outputs, nodes, weights, pretrained=True)
 
 
 def write_weights(model: onnx.ModelProto, weights: Mapping[str, NDArray[Any]]) -> onnx.ModelProto:

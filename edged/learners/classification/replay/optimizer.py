@@ -23,19 +23,19 @@ class ChannelDescent:
         self, name: str, layer: Layer, gradient: Gradient, channels: Channels, rate: float
     ) -> None:
         step = self.update(name, layer.rows, gradient.rows, rate, channels)
-        if layer.bias is not None:
+        if layer.bias is not None and step is not None:
             layer.bias[channels] -= step * gradient.bias
 
     def update(
         self, name: str, rows: Tensor, gradient: Tensor, rate: float, channels: Channels = ALL
-    ) -> Tensor:
-        """Move the chosen rows against their gradient, and return each one's step size."""
+    ) -> Tensor | None:
+        """Move the chosen rows, and return their step sizes. A gradient must be finite to count."""
         peaks = self.peaks.get(name, rows.new_zeros(0))
         if len(peaks) < len(rows):
             peaks = self.peaks[name] = torch.cat([peaks, rows.new_zeros(len(rows) - len(peaks))])
         peak = torch.maximum(peaks[channels] * _PEAK_DECAY, gradient.norm(dim=1))
         if not peak.sum().isfinite():
-            raise FloatingPointError("A gradient of replay training is not finite")
+            return None
         peaks[channels] = peak
         chosen = rows.detach()[channels]
         step = chosen.norm(dim=1) * (rate / rows.shape[1] ** 0.5) / (peak + 1e-8)

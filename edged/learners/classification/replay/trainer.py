@@ -69,6 +69,12 @@ class Trainer:
         if pool:
             self._step(self._draw(pool, 1), self._draw(pool, self._method.draws))
 
+    def forget_classes(self) -> None:
+        """Call when labels have changed their meaning. The network keeps its weights."""
+        self.dense.pop("classes", None)
+        self._optimizer.peaks.pop("dense/classes", None)
+        self._method.state = {}
+
     def logits(self, features: Tensor, classes: Tensor) -> Tensor:
         cosines = functional.normalize(features) @ functional.normalize(classes).T
         return (_LOGIT_SCALE * cosines).masked_fill(~self.dense["classes"].any(1), HIDDEN)
@@ -129,12 +135,16 @@ class Trainer:
         inputs = self.network.tensor(self._augment(arrays, self.rng) if self._augment else arrays)
         if self._plan is None:
             _, records = self.network.forward(inputs[:1], self.network.layers)
-            self._plan = mask.plan(self.network.layers, records, self.config.sparsity)
+            self._plan = mask.plan(self.network, records, self.config.sparsity)
         scoring = self.steps % self.config.mask_every == 0 and self.config.sparsity > 0
         if self.config.sparsity == 0:
             self.mask = dict.fromkeys(self._plan, ALL)
 
         features, records = self.network.forward(inputs, self._plan if scoring else self.mask)
+        if not features.detach().norm().isfinite():
+            if not all(tensor.isfinite().all() for tensor in self.trained_tensors().values()):
+                raise FloatingPointError("Replay training left weights that are not finite")
+            return  # A sample overflowed. The weights are good, and the next batch may be too.
         labels = self.network.tensor([entry.label for entry in entries])
         self._add_classes(features.detach(), labels)
         logits = self.logits(features, self.dense["classes"])
@@ -188,8 +198,6 @@ class Trainer:
         return layers, dict(zip(self.dense, found[len(channels) :], strict=True))
 
     def _descend(self, loss: Tensor, records: Mapping[str, Record]) -> None:
-        if not loss.isfinite():
-            raise FloatingPointError("The loss of replay training is not finite")
         layers, dense = self.gradients(loss, records, self.mask)
         rate = self.config.learning_rate
         for name, gradient in layers.items():
