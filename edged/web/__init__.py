@@ -1,0 +1,1 @@
+"""The HTTP listener and the teaching page. It knows nothing of models."""
