@@ -14,7 +14,7 @@ OneOrMore = Annotated[
 ]
 
 
-def _check_filter(topic: str) -> str:
+def check_filter(topic: str) -> str:
     if not topic or not re.fullmatch(r"(?:(?:[^/+#\0]*|\+)/)*(?:[^/+#\0]*|\+|#)", topic):
         raise ValueError("should be an MQTT topic, with + only as a whole level and # only last")
     if topic.startswith("$share/"):
@@ -22,7 +22,7 @@ def _check_filter(topic: str) -> str:
     return topic
 
 
-TopicFilter = Annotated[str, AfterValidator(_check_filter)]
+TopicFilter = Annotated[str, AfterValidator(check_filter)]
 
 
 class FieldConfig(Section):

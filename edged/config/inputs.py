@@ -78,7 +78,19 @@ class InputConfig(Section):
 
     @property
     def topic_fields(self) -> dict[str, FieldConfig]:
-        return {name: field for name, field in self.fields.items() if field.topic}
+        """Fields of one topic share a message, so a `time` or `id` set on one serves them all."""
+        fields = {name: field for name, field in self.fields.items() if field.topic}
+        times = {field.topic: field.time for field in fields.values() if field.time}
+        ids = {field.topic: field.id for field in fields.values() if field.id}
+        return {
+            name: it.model_copy(
+                update={
+                    "time": it.time or times.get(it.topic, False),
+                    "id": it.id or ids.get(it.topic),
+                }
+            )
+            for name, it in fields.items()
+        }
 
     @property
     def uses_time(self) -> bool:

@@ -1,0 +1,113 @@
+"""One field's place on an existing topic."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from edged.config.fields import FieldConfig
+from edged.config.inputs import IMAGE, InputConfig
+from edged.config.limits import Limits
+from edged.errors import InputError
+from edged.ingest import frames
+from edged.ingest.documents import ABSENT, JsonPath, is_buffer
+from edged.ingest.formats.rows import PayloadRow
+from edged.ingest.formats.sparkplug import related_topics
+from edged.ingest.times import parse_time
+from edged.ingest.values import (
+    NO_NAME,
+    Value,
+    comparable,
+    comparables,
+    quote,
+    to_name,
+    to_number,
+    to_text,
+)
+
+# A publisher of partial updates may leave a field out of many messages in a row.
+_PATIENCE = 20
+
+
+class Binding:
+    def __init__(
+        self,
+        name: str,
+        field: FieldConfig,
+        config: InputConfig,
+        limits: Limits,
+        *,
+        is_feature: bool,
+    ) -> None:
+        self.name, self.field = name, field
+        self.topics, self.context_topics = related_topics(field.topic or "")
+        self.is_image = name == IMAGE and config.input == "image"
+        self._zone, self._longest = config.timezone, limits.text
+        is_target = name == config.target
+        self._is_name = config.task == "classification" if is_target else name in config.categories
+        self._may_be_text = not (is_target or is_feature)
+        self._missing = comparables([*config.missing, *field.missing])
+        self._paths = [JsonPath(it) for it in ([field.path] if field.path else [name, "value"])]
+        self._where = [(JsonPath(path), comparable(it)) for path, it in field.where.items()]
+        self._time = JsonPath(field.time) if isinstance(field.time, str) else None
+        self._id = JsonPath(field.id) if field.id else None
+        self._misses: int | None = 0  # None once it has been found.
+
+    def find(self, row: PayloadRow, topic: str) -> Any:
+        """What a row holds for this field, or ABSENT if it says nothing about it."""
+        document = row.document
+        if row.backfill and not self.field.time:
+            return ABSENT
+        if any(comparable(path.find(document)) != wanted for path, wanted in self._where):
+            return ABSENT
+        if self.field.level:
+            return next(iter(topic.split("/")[self.field.level - 1 :]), ABSENT)
+        if not isinstance(document, dict | list) or is_buffer(document):
+            if not self.field.path:
+                return document
+            return None if document is None or comparable(document) in NO_NAME else ABSENT
+        return next(
+            (it for path in self._paths if (it := path.find(document)) is not ABSENT), ABSENT
+        )
+
+    def complaints(self, found: bool, rows: list[PayloadRow]) -> Iterator[InputError]:
+        """Says once that a field has never been found, since a mistyped path is silent."""
+        if found or self._misses is None:
+            self._misses = None
+            return
+        self._misses += 1
+        if self._misses == _PATIENCE:
+            document = rows[0].document if rows else None
+            keys = ", ".join(map(quote, list(document)[:8])) if isinstance(document, dict) else ""
+            yield InputError(
+                "path_not_found",
+                f"Field {quote(self.name)} was in none of the first {_PATIENCE} messages. "
+                f"The last held {keys or quote(document)}",
+                "Check its `path` and `where` against `edged inspect`",
+            )
+
+    def value(self, raw: object) -> Value | bytes:
+        if self.is_image:
+            return None if raw is None else frames.unwrap_field(raw)
+        if isinstance(raw, float) and not math.isfinite(raw):
+            return None
+        if self._missing and comparable(raw) in self._missing:
+            return None
+        if self._is_name:
+            name = to_name(self.name, raw, self._longest)
+            return None if name is None or name.lower() in NO_NAME else name
+        try:
+            number = to_number(self.name, raw)
+        except InputError:
+            if not self._may_be_text:
+                raise
+            return to_name(self.name, raw, self._longest)
+        return number if number is not None and math.isfinite(number) else None
+
+    def time(self, row: PayloadRow) -> float | None:
+        if self._time:
+            return parse_time(self._time.find(row.document), self._zone)
+        return row.time if self.field.time else None
+
+    def id(self, row: PayloadRow) -> str | None:
+        raw = self._id.find(row.document) if self._id else None
+        return None if raw is None or raw is ABSENT else to_text("id", raw, self._longest) or None
