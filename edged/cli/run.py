@@ -10,11 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = settings_from(args)
+    from edged.daemon.process import serve
 
-    from edged.daemon.logs import configure_logging
-    from edged.daemon.service import serve
-
-    configure_logging(settings.log)
-    serve(settings)
+    serve(lambda: settings_from(args))
     return 0

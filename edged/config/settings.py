@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from edged.config.base import Duration, Section
+from edged.config.governor import GovernorConfig
 from edged.config.http import HttpConfig
 from edged.config.limits import Limits
 from edged.config.model import ModelConfig
@@ -46,6 +47,7 @@ class Settings(Section):
     storage: StorageConfig = Field(default_factory=StorageConfig)
     http: HttpConfig = Field(default_factory=HttpConfig)
     telemetry: TelemetryConfig = Field(default_factory=TelemetryConfig)
+    governor: GovernorConfig = Field(default_factory=GovernorConfig)
     log: LogConfig = Field(default_factory=LogConfig)
     limits: Limits = Field(default_factory=Limits)
     models: dict[Annotated[str, AfterValidator(_check_model_name)], ModelConfig] = Field(

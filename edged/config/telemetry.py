@@ -1,5 +1,6 @@
 """What the daemon says about itself."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -8,9 +9,12 @@ from edged.config.base import Duration, Section
 
 
 class TelemetryConfig(Section):
-    """The `telemetry` topic."""
+    """The `telemetry` topic and /metrics."""
 
     interval: Duration = Field(default="10s", gt=0, description="Time between reports.")
+    sysfs: Path = Field(
+        default="/sys", description="Where the kernel shows the board's sensors and memory limits."
+    )
 
 
 class LogConfig(Section):

@@ -1,35 +1,42 @@
 """Wire the daemon together, and run it until it is told to stop."""
 
-import os
+import faulthandler
 import queue
-import signal
 import time
+from collections.abc import Callable
 
 import structlog
 
 from edged import __version__
 from edged.config.settings import Settings
 from edged.daemon.control import Control
+from edged.daemon.governor import Governor
+from edged.daemon.health import Health
 from edged.daemon.reports import Reports
 from edged.daemon.requests import Requests
+from edged.daemon.systemd import Notifier
 from edged.daemon.worker import Worker
 from edged.errors import SetupError
-from edged.storage.folder import claim
 
 TICK_S = 1.0
 STOP_TIMEOUT_S = 30.0
+# After a long load or a frozen container, a sound thread needs a moment to show progress.
+STUCK_GRACE_S = 3.0
+RESTART = "Start edged again, as its systemd unit does; nothing acknowledged is lost"
 
 log = structlog.get_logger()
 
 
 class Daemon:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, notifier: Notifier) -> None:
+        self._settings, self._notifier = settings, notifier
         self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()  # Safe in a signal handler.
-        self._stopping = False
-        self.workers = {name: Worker(name, settings, self._wake) for name in settings.models}
-        self._reports = Reports(settings, self.workers)
-        self._control = Control(settings, self._reports, Requests(self._reports), self._wake)
+        self._stuck_since: float | None = None
+        self.workers = {name: Worker(name, settings, self.wake) for name in settings.models}
+        self._health = Health(settings, self.workers)
+        self._governor = Governor(settings, self.workers)
+        self._reports = Reports(settings, self.workers, self._health, self._governor)
+        self._control = Control(settings, self._reports, Requests(self._reports), self.wake)
 
     @property
     def is_online(self) -> bool:
@@ -37,14 +44,11 @@ class Daemon:
         active = [worker for worker in self.workers.values() if worker.state != "stopped"]
         return bool(active) and all(worker.is_ready for worker in active)
 
-    def stop(self) -> None:
-        self._stopping = True
-        self._wake()
-
-    def _wake(self) -> None:
+    def wake(self) -> None:
         self._wakeups.put(None)
 
-    def run(self) -> None:
+    def run(self, should_end: Callable[[], bool]) -> None:
+        """`should_end` is asked at every tick, and after `wake`."""
         settings = self._settings
         log.info(
             "starting", version=__version__, device=settings.device, broker=settings.mqtt.address
@@ -53,9 +57,11 @@ class Daemon:
         for worker in self.workers.values():
             worker.start()
         try:
-            while not self._stopping:
+            while not should_end():
                 self._supervise()
+                self._governor.tick(time.monotonic())
                 self._control.serve(online=self.is_online)
+                self._tell_systemd()
                 self._sleep(min(TICK_S, self._control.seconds_to_telemetry()))
         finally:
             self._shut_down()
@@ -74,30 +80,45 @@ class Daemon:
             raise SetupError("no_model_runs", "No model can run", problems.removesuffix("."))
         for name, worker in self.workers.items():
             if not worker.guard.check():
-                raise SetupError(
-                    "hung",
-                    f"Model '{name}' is stuck where it cannot be interrupted",
-                    "Start edged again, as its systemd unit does; nothing acknowledged is lost",
-                )
+                cause = f"Model '{name}' is stuck where it cannot be interrupted"
+                raise SetupError("hung", cause, RESTART)
+        self._watch_progress()
+
+    def _watch_progress(self) -> None:
+        """Feed the watchdog only while every thread gets on. Without one, end the process here."""
+        stuck = [f"model '{name}'" for name in self._stuck_models()]
+        if self._health.is_stuck(self._control.connection):
+            stuck.append("the daemon's own broker connection")
+        if not stuck:
+            self._stuck_since = None
+            self._notifier.feed()
+            return
+        cause = f"There is no progress in {' or '.join(stuck)}"
+        if self._stuck_since is None:
+            self._stuck_since = time.monotonic()
+            log.error(cause)
+        if not self._notifier.has_watchdog and time.monotonic() - self._stuck_since > STUCK_GRACE_S:
+            faulthandler.dump_traceback()
+            raise SetupError("hung", cause, RESTART)
+
+    def _stuck_models(self) -> list[str]:
+        return [name for name, verdict in self._health.verdicts().items() if verdict == "stuck"]
+
+    def _tell_systemd(self) -> None:
+        verdicts = self._health.verdicts()
+        problems = {name: worker.problem for name, worker in self.workers.items()}
+        self._notifier.status("; ".join(f"{n}: {problems[n] or v}" for n, v in verdicts.items()))
+        # A broker that is away must not fail the unit: the daemon waits for it.
+        if "loading" not in verdicts.values() and (self.is_online or any(problems.values())):
+            self._notifier.ready()
 
     def _shut_down(self) -> None:
         self._control.close()
         for worker in self.workers.values():
             worker.stop()
-        deadline = time.monotonic() + STOP_TIMEOUT_S
-        for worker in self.workers.values():
+        deadline, stuck = time.monotonic() + STOP_TIMEOUT_S, self._stuck_models()
+        for name, worker in self.workers.items():
             # A model that is still loading has taken no message, and a hung one never ends.
-            if worker.state != "loading" and worker.guard.check():
+            if worker.state != "loading" and name not in stuck and worker.guard.check():
                 worker.join(deadline - time.monotonic())
         log.info("stopped")
-
-
-def serve(settings: Settings) -> None:
-    """Run until SIGTERM or SIGINT. Call on the main thread."""
-    settings.require_models()
-    os.umask(0o077)
-    with claim(settings.storage.dir):
-        daemon = Daemon(settings)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: daemon.stop())
-        daemon.run()
