@@ -10,10 +10,10 @@ import structlog
 from edged import __version__
 from edged.config.settings import Settings
 from edged.daemon.control import Control
+from edged.daemon.desk import Desk
 from edged.daemon.governor import Governor
 from edged.daemon.health import Health
 from edged.daemon.reports import Reports
-from edged.daemon.requests import Requests
 from edged.daemon.systemd import Notifier
 from edged.daemon.worker import Worker
 from edged.errors import SetupError
@@ -36,7 +36,8 @@ class Daemon:
         self._health = Health(settings, self.workers)
         self._governor = Governor(settings, self.workers)
         self._reports = Reports(settings, self.workers, self._health, self._governor)
-        self._control = Control(settings, self._reports, Requests(self._reports), self.wake)
+        self._desk = Desk(settings, self.workers, self._reports)
+        self._control = Control(settings, self._reports, self._desk.requests, self.wake)
 
     @property
     def is_online(self) -> bool:
@@ -53,6 +54,7 @@ class Daemon:
         log.info(
             "starting", version=__version__, device=settings.device, broker=settings.mqtt.address
         )
+        self._start_desk()
         self._control.connection.start()
         for worker in self.workers.values():
             worker.start()
@@ -65,6 +67,13 @@ class Daemon:
                 self._sleep(min(TICK_S, self._control.seconds_to_telemetry()))
         finally:
             self._shut_down()
+
+    def _start_desk(self) -> None:
+        reports = self._reports
+        try:
+            self._desk.start({"/metrics": reports.metrics_page, "/healthz": reports.health_page})
+        except SetupError as error:  # A port that is taken is no reason to stop learning.
+            log.error(f"Running without HTTP. {error}")
 
     def _sleep(self, seconds: float) -> None:
         try:
@@ -113,6 +122,7 @@ class Daemon:
             self._notifier.ready()
 
     def _shut_down(self) -> None:
+        self._desk.close()
         self._control.close()
         for worker in self.workers.values():
             worker.stop()
