@@ -1,6 +1,5 @@
 """The whole settings file."""
 
-import re
 import socket
 from typing import Annotated
 
@@ -8,34 +7,30 @@ from pydantic import AfterValidator, Field
 
 from edged.config.base import Duration, Section
 from edged.config.governor import GovernorConfig
+from edged.config.home_assistant import HomeAssistantConfig
 from edged.config.http import HttpConfig
 from edged.config.limits import Limits
 from edged.config.model import ModelConfig
 from edged.config.mqtt import MqttConfig
+from edged.config.names import Name
 from edged.config.storage import StorageConfig
+from edged.config.teaching import RequestsConfig
 from edged.config.telemetry import LogConfig, TelemetryConfig
 from edged.errors import SetupError
 
 RESERVED_NAMES = ("status", "telemetry", "request", "response")
 
 
-def _check_name(name: str) -> str:
-    # A name becomes one level of a topic, and a folder.
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-        raise ValueError("a name has up to 64 letters, digits, '_', '-' or '.', and no spaces")
-    return name
-
-
 def _check_model_name(name: str) -> str:
     if name in RESERVED_NAMES:
         raise ValueError(f"'{name}' is a topic of the daemon itself; choose another model name")
-    return _check_name(name)
+    return name
 
 
 class Settings(Section):
     """The top of the file."""
 
-    device: Annotated[str, AfterValidator(_check_name)] = Field(
+    device: Name = Field(
         default_factory=socket.gethostname,
         description="Name in topics, unique on the broker. Default: the host name.",
     )
@@ -46,13 +41,20 @@ class Settings(Section):
     mqtt: MqttConfig = Field(default_factory=MqttConfig)
     storage: StorageConfig = Field(default_factory=StorageConfig)
     http: HttpConfig = Field(default_factory=HttpConfig)
+    requests: RequestsConfig = Field(default_factory=RequestsConfig)
+    home_assistant: HomeAssistantConfig = Field(default_factory=HomeAssistantConfig)
     telemetry: TelemetryConfig = Field(default_factory=TelemetryConfig)
     governor: GovernorConfig = Field(default_factory=GovernorConfig)
     log: LogConfig = Field(default_factory=LogConfig)
     limits: Limits = Field(default_factory=Limits)
-    models: dict[Annotated[str, AfterValidator(_check_model_name)], ModelConfig] = Field(
+    models: dict[Annotated[Name, AfterValidator(_check_model_name)], ModelConfig] = Field(
         default={}, description="One `[models.<name>]` table for each model."
     )
+
+    def device_of(self, model: str) -> str:
+        """The name under which a model takes samples and answers. Replicas share their pool's."""
+        sharing = self.models[model].sharing
+        return (sharing.pool or f"{sharing.follow}-replicas") if sharing.follow else self.device
 
     def require_models(self) -> None:
         if not self.models:

@@ -28,3 +28,9 @@ class Topics:
 
     def model(self, name: str, *levels: str) -> str:
         return "/".join(("edged", self.device, name, *levels))
+
+    def snapshot(self, model: str) -> str:
+        return self.model(model, "snapshot")
+
+    def statistics(self, model: str, group: str) -> str:
+        return self.model(model, "statistics", group)

@@ -8,7 +8,10 @@ from edged.samples import Reading, Sample, Target
 
 
 class Lesson(msgspec.Struct, tag="lesson"):
-    """A labelled frame, encoded. Unlabelled frames never reach the journal."""
+    """A labelled frame, encoded, or a row that was labelled on the page.
+
+    Unlabelled frames never reach the journal.
+    """
 
     sample: Sample
     target: Target
@@ -22,7 +25,41 @@ class DecoderState(msgspec.Struct, tag="decoder"):
     state: Any
 
 
-Entry: TypeAlias = Reading | Lesson | DecoderState
+class ForgetSample(msgspec.Struct, tag="forget_sample"):
+    step: int
+
+
+class RelabelSample(msgspec.Struct, tag="relabel_sample"):
+    step: int
+    to: str
+
+
+class RenameClass(msgspec.Struct, tag="rename_class"):
+    label: str
+    to: str
+
+
+class MergeClasses(msgspec.Struct, tag="merge_classes"):
+    label: str
+    to: str
+
+
+class ForgetClass(msgspec.Struct, tag="forget_class"):
+    label: str
+
+
+class ForgetPeer(msgspec.Struct, tag="forget_peer"):
+    peer: str
+
+
+class Freeze(msgspec.Struct, tag="freeze"):
+    frozen: bool
+
+
+Correction: TypeAlias = (
+    ForgetSample | RelabelSample | RenameClass | MergeClasses | ForgetClass | ForgetPeer | Freeze
+)
+Entry: TypeAlias = Reading | Lesson | DecoderState | Correction
 
 encode_entries = msgspec.msgpack.Encoder().encode
 decode_group = msgspec.msgpack.Decoder(list[list[Entry]]).decode
