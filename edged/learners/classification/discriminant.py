@@ -1,0 +1,146 @@
+"""Streaming linear discriminant analysis on one vector of an embedding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edged.learners.classification.moments import EXACT_BATCH, RADIUS, Moments, Point
+from edged.learners.protocol import Snapshot
+
+Matrix = NDArray[np.float32]
+
+_PRIOR_SPREAD = 0.3  # One imagined sample's, as a share of a point's squared length.
+_LEAST_SPREAD = 1e-3  # Identical frames must not make every other frame infinitely far.
+_SHRINKAGE, _LEAST_SHRINKAGE = 0.7, 0.1
+
+
+class Discriminant:
+    """Class means under a shrunk shared covariance (Hayes and Kanan, CVPR workshops 2020).
+
+    A mean moves with every sample. The covariance is inverted at fixed counts, which `phase`
+    shifts so that several discriminants never pause at the same sample.
+    """
+
+    def __init__(self, width: int, phase: int = 0) -> None:
+        self._width, self._phase = width, phase
+        self._settled = Moments.empty(width)  # This device's samples, up to the last refresh.
+        self._fresh: list[tuple[Point, int]] = []  # And those since.
+        self.shared: Moments | None = None  # Other devices' samples. Refresh after changing them.
+        self.refresh()
+
+    def scores(self, points: Point) -> Matrix:
+        """For one point or rows of them: each class's log likelihood, up to a constant."""
+        return points @ self._weights.T + self._offsets
+
+    def held_out_scores(self, points: Matrix, rows: NDArray[np.intp]) -> Matrix:
+        """Scores of points that have been learned, each as if its class's mean lacked it."""
+        scores, own = self.scores(points), (np.arange(len(rows)), rows)
+        lengths = np.einsum("ij,ij->i", points @ self._precision, points) / 2
+        distances = lengths - scores[own] + self._allowances[rows]
+        stretch = self.counts[rows] / np.maximum(self.counts[rows] - 1, 1)
+        scores[own] = lengths - stretch**2 * distances + stretch * self._allowances[rows]
+        return scores
+
+    def likeness(self, point: Point, row: int) -> tuple[float, float]:
+        """The mean cosine of this point with a class's samples, and of those with each other."""
+        mean, count = self._means[row], int(self.counts[row])
+        among = (count * float(mean @ mean) / RADIUS**2 - 1) / (count - 1) if count > 1 else 1
+        return float(point @ mean) / RADIUS**2, among
+
+    def learn(self, point: Point, row: int) -> None:
+        """`row` is an existing class's, or the next one."""
+        self._fresh.append((point, row))
+        learned = int(self._settled.counts.sum()) + len(self._fresh)
+        interval = min(EXACT_BATCH, max(8, 2 ** (learned.bit_length() - 3)))
+        if (learned + self._phase) % interval == 0 or len(self._fresh) >= EXACT_BATCH:
+            self.refresh()
+        else:
+            self._move_mean(point, row)
+
+    def own(self) -> Moments:
+        """A copy of the statistics of all that this device has learned."""
+        copy = self._settled + Moments.empty(self._width)
+        copy.add([point for point, _ in self._fresh], [row for _, row in self._fresh])
+        return copy
+
+    def own_and_shared(self) -> Moments:
+        return self.own() + self.shared if self.shared else self.own()
+
+    def replace(self, own: Moments) -> None:
+        self._settled, self._fresh = own, []
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._settled.add([point for point, _ in self._fresh], [row for _, row in self._fresh])
+        self._fresh = []
+        pooled = self._settled + self.shared if self.shared else self._settled
+        self._precision, self._reach = _precision(*pooled.scatter())
+        self.counts = pooled.counts.copy()
+        self._means = pooled.sums.astype(np.float32)
+        self._means /= np.maximum(self.counts, 1).astype(np.float32)[:, None]
+        self._weights = self._means @ self._precision
+        self._allowances, self._offsets = np.zeros((2, len(self.counts)), np.float32)
+        self._set_offsets(slice(None))
+
+    def snapshot(self) -> Snapshot:
+        points = np.array([point for point, _ in self._fresh], np.int16).reshape(-1, self._width)
+        rows = np.array([row for _, row in self._fresh], np.int32)
+        return Snapshot(self._settled.to_arrays() | {"fresh_points": points, "fresh_rows": rows})
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Repeats the steps since the last refresh, so that even the rounding is the same."""
+        self.replace(Moments.from_arrays(snapshot.arrays))
+        points: Sequence[Point] = list(snapshot.arrays["fresh_points"].astype(np.float32))
+        self._fresh = list(zip(points, snapshot.arrays["fresh_rows"].tolist(), strict=True))
+        for point, row in self._fresh:
+            self._move_mean(point, row)
+
+    def _move_mean(self, point: Point, row: int) -> None:
+        if row >= len(self.counts):
+            arrays = (self.counts, self._means, self._weights, self._allowances, self._offsets)
+            self.counts, self._means, self._weights, self._allowances, self._offsets = (
+                np.concatenate([a, np.zeros((row + 1 - len(a), *a.shape[1:]), a.dtype)])
+                for a in arrays
+            )
+        self.counts[row] += 1
+        self._means[row] += (point - self._means[row]) / int(self.counts[row])
+        self._weights[row] = self._precision @ self._means[row]
+        self._set_offsets(slice(row, row + 1))
+
+    def _set_offsets(self, rows: slice) -> None:
+        """The mean of a few samples is noisy, so it is far from everything. Without an allowance
+        for that noise, a class of five frames would never win against one of a thousand.
+        """
+        means, counts = self._means[rows], self.counts[rows]
+        spread = np.maximum(RADIUS**2 - np.einsum("ij,ij->i", means, means), 0)
+        self._allowances[rows] = (counts > 1) * self._reach * spread / np.maximum(counts - 1, 1) / 2
+        lengths = np.einsum("ij,ij->i", means, self._weights[rows])
+        self._offsets[rows] = self._allowances[rows] - lengths / 2
+
+
+def _precision(scatter: Matrix, freedom: int) -> tuple[Matrix, float]:
+    """The inverse of the shrunk covariance, and how much it stretches a typical squared offset."""
+    width = len(scatter)
+    spread = (max(float(scatter.trace()), 0) + _PRIOR_SPREAD * RADIUS**2) / (freedom + 1)
+    variance = max(spread, _LEAST_SPREAD * RADIUS**2) / width
+    shrinkage = max(_SHRINKAGE * (width / (freedom + 1)) ** 0.5, _LEAST_SHRINKAGE)
+    covariance = scatter / np.float32((freedom + 1) * (1 + shrinkage))
+    floor = variance - float(covariance.trace()) / width
+    covariance.flat[:: width + 1] += floor
+    precision = _inverse(covariance) if freedom else np.diag(1 / covariance.diagonal().clip(floor))
+    # The unshrunk covariance is (1 + shrinkage) * covariance - shrinkage * variance.
+    stretched = (1 + shrinkage) * width - shrinkage * variance * float(precision.trace())
+    return precision, stretched / (variance * width)
+
+
+def _inverse(matrix: Matrix) -> Matrix:
+    """Of a positive definite matrix, by halves. numpy's own works in float64, five times slower."""
+    half = len(matrix) // 2
+    if half < 48:
+        return np.linalg.inv(matrix).astype(np.float32)
+    first = _inverse(matrix[:half, :half])
+    slope = first @ matrix[:half, half:]
+    second = _inverse(matrix[half:, half:] - matrix[half:, :half] @ slope)
+    corner = -slope @ second
+    return np.block([[first - corner @ slope.T, corner], [corner.T, second]])

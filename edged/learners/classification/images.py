@@ -1,0 +1,257 @@
+"""The default image classifier, which learns at two speeds."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edged.backbones import Backbone
+from edged.config.classification import ClassificationConfig
+from edged.config.replay import ReplayConfig
+from edged.learners.classification.adaptation import Adaptation
+from edged.learners.classification.answers import answer, no_answer
+from edged.learners.classification.calibration import Temperature
+from edged.learners.classification.corrections import (
+    ClassSummary,
+    RecentSample,
+    class_exists,
+    no_such_class,
+    no_such_sample,
+)
+from edged.learners.classification.frames import FrameCodec
+from edged.learners.classification.head import SHARPNESS, Points
+from edged.learners.classification.lifetime import LifetimeStatistics
+from edged.learners.classification.novelty import Novelty
+from edged.learners.classification.replay.state import nest, part
+from edged.learners.protocol import Snapshot
+from edged.samples import Answer, Sample, Target
+
+
+class _Lesson(NamedTuple):
+    """A labelled sample within the undo window."""
+
+    step: int
+    id: str
+    time: float
+    label: str
+    data: bytes
+
+
+class ImageClassifier:
+    """Lifetime class statistics on a frozen backbone, which learn at once and cannot forget, and
+    a second head on an adapted tail, which joins in only while it is measurably better.
+    """
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        config: ClassificationConfig,
+        replay: ReplayConfig,
+        *,
+        seed: int,
+        max_classes: int,
+    ) -> None:
+        self._backbone, self._config = backbone, config
+        self._codec = FrameCodec(backbone)
+        self._lifetime = LifetimeStatistics(backbone.widths, backbone.identity, max_classes)
+        self._head = self._lifetime.head
+        self._temperature = Temperature(SHARPNESS)
+        self._novelty = Novelty(config.unknown_rate)
+        self._recent: deque[_Lesson] = deque(maxlen=config.undo)
+        self._adaptation = Adaptation(backbone, self._head, replay, seed=seed)
+
+    @property
+    def input_size(self) -> tuple[int, int]:
+        return self._backbone.input_size
+
+    def encode(self, frames: Sequence[NDArray[np.uint8]]) -> list[bytes]:
+        return self._codec.encode(frames)
+
+    def predict(self, samples: Sequence[Sample]) -> list[Answer]:
+        return [self._see(_frame(sample), None) for sample in samples]
+
+    def learn(self, samples: Sequence[Sample], targets: Sequence[Target]) -> list[Answer]:
+        answers = []
+        for sample, label in zip(samples, map(str, targets), strict=True):
+            data = _frame(sample)
+            said = self._see(data, label)
+            answers.append(sample.answer or said)
+            if self._config.adapt:
+                self._adaptation.buffer.add(data, self._lifetime.rows[label], sample.id)
+            else:
+                data = self._codec.without_trunk(data)
+            self._recent.append(_Lesson(sample.step, sample.id, sample.time, label, data))
+        return answers
+
+    def _see(self, data: bytes, label: str | None) -> Answer:
+        """Answer for a frame and then, if it has a label, learn it."""
+        points, said = self._points(data), no_answer()
+        if labels := self._lifetime.labels:
+            scores = self._head.scores(points)
+            truth = None if label is None else self._lifetime.rows.get(label)
+            if label is not None and truth is None:
+                probabilities = self._adaptation.consult(data, scores, None)
+                self._adaptation.stop_serving()  # It has not been tested on the new class.
+            else:
+                probabilities = self._adaptation.consult(data, scores, truth)
+            if probabilities is None:
+                probabilities = self._temperature.probabilities(scores)
+            familiarity = self._head.familiarity(points, int(probabilities.argmax()))
+            said = answer(labels, probabilities, unknown=self._novelty.is_unknown(familiarity))
+            if truth is not None:
+                self._novelty.observe(familiarity)
+                if len(labels) > 1:
+                    self._temperature.observe(scores, truth)
+        if label is not None:
+            self._lifetime.learn(points, label)
+        return said
+
+    def adapt(self) -> bool:
+        return self._config.adapt and self._adaptation.step()
+
+    def stats(self) -> dict[str, float]:
+        return {"classes": len(self._lifetime.labels), **self._adaptation.stats()}
+
+    def fingerprint(self) -> dict[str, str]:
+        return {
+            "classification.preset": "default",
+            "classification.crop": str(list(self._config.crop or (0.0, 0.0, 1.0, 1.0))),
+            "backbone": self._backbone.identity,
+        }
+
+    def snapshot(self) -> Snapshot:
+        lessons = [list(lesson[:-1]) for lesson in self._recent]
+        arrays = {"temperature": self._temperature.state(), "novelty": self._novelty.state()}
+        return nest(
+            lifetime=self._lifetime.snapshot(),
+            calibration=Snapshot(arrays),
+            recent=Snapshot(meta={"lessons": lessons}, blobs=[x.data for x in self._recent]),
+            adaptation=self._adaptation.snapshot(),
+        )
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._lifetime.restore(part(snapshot, "lifetime"))
+        calibration, recent = part(snapshot, "calibration").arrays, part(snapshot, "recent")
+        self._temperature.load(calibration["temperature"])
+        self._novelty.load(calibration["novelty"])
+        self._recent.clear()
+        for (step, id, time, label), data in zip(recent.meta["lessons"], recent.blobs, strict=True):
+            if data is not None:
+                self._recent.append(_Lesson(step, id, time, label, data))
+        if self._config.adapt:
+            before = LifetimeStatistics.labels_in(part(snapshot, "lifetime"))
+            self._adaptation.restore(part(snapshot, "adaptation"))
+            self._follow_rows(before, {})
+
+    def classes(self) -> list[ClassSummary]:
+        own, pooled = self._lifetime.own_counts, self._head.counts.tolist()
+        return [
+            ClassSummary(label, own[label], count - own[label])
+            for label, count in zip(self._lifetime.labels, pooled, strict=True)
+        ]
+
+    def recent_samples(self) -> list[RecentSample]:
+        if not self._recent:
+            return []
+        rows = [self._lifetime.rows[lesson.label] for lesson in self._recent]
+        scores = self._head.held_out_scores([self._points(x.data) for x in self._recent], rows)
+        listed = []
+        for lesson, row, chances in zip(
+            self._recent, rows, self._temperature.probabilities(scores), strict=True
+        ):
+            best = int(chances.argmax())
+            likelier = None if best == row else self._lifetime.labels[best]
+            suspicion = round(1 - float(chances[row]), 4)
+            listed.append(RecentSample(*lesson[:-1], suspicion, likelier))
+        return listed
+
+    def forget_sample(self, step: int) -> None:
+        self._amend(self._lesson(step), None)
+
+    def relabel_sample(self, step: int, label: str) -> None:
+        if (lesson := self._lesson(step)).label != label:
+            self._amend(lesson, label)
+
+    def rename_class(self, label: str, to: str) -> None:
+        if to in self._lifetime.own_counts and label in self._lifetime.own_counts:
+            raise class_exists(to)
+        self._move_class(label, to)
+
+    def merge_classes(self, label: str, into: str) -> None:
+        if into not in self._lifetime.rows:
+            raise no_such_class(into)
+        self._move_class(label, into)
+
+    def forget_class(self, label: str) -> None:
+        self._move_class(label, None)
+
+    def embedding(self, sample: Sample) -> NDArray[np.float32]:
+        return self._head.direction(self._points(_frame(sample)))
+
+    def own_statistics(self) -> bytes:
+        return self._lifetime.own_share()
+
+    def set_peer_statistics(self, peer: str, statistics: bytes | None) -> None:
+        before = list(self._lifetime.labels)
+        self._lifetime.set_share(peer, statistics)
+        self._follow_rows(before, {})
+
+    def _points(self, data: bytes) -> Points:
+        return self._head.points(self._codec.vectors(data))
+
+    def _lesson(self, step: int) -> _Lesson:
+        for lesson in reversed(self._recent):
+            if lesson.step == step:
+                return lesson
+        raise no_such_sample(step)
+
+    def _amend(self, lesson: _Lesson, label: str | None) -> None:
+        """Give a sample another label, or none."""
+        points, before = self._points(lesson.data), list(self._lifetime.labels)
+        self._lifetime.correct(
+            remove=[(points, lesson.label)], add=[] if label is None else [(points, label)]
+        )
+        buffer = self._adaptation.buffer
+        held = buffer.of_class(before.index(lesson.label))
+        entry = next((e for e in held if (e.id, e.data) == (lesson.id, lesson.data)), None)
+        if entry:
+            buffer.remove(entry)
+        self._follow_rows(before, {})
+        self._adaptation.discard()
+        if label is None:
+            self._recent.remove(lesson)
+            return
+        self._recent[self._recent.index(lesson)] = lesson._replace(label=label)
+        if entry:
+            buffer.add(entry.data, self._lifetime.rows[label], entry.id)
+
+    def _move_class(self, label: str, to: str | None) -> None:
+        """Give all of a class's samples another label, or forget them."""
+        if label not in self._lifetime.own_counts:
+            raise no_such_class(label)
+        before = list(self._lifetime.labels)
+        gone = [lesson for lesson in self._recent if lesson.label == label and to is None]
+        self._lifetime.correct(
+            remove=[(self._points(lesson.data), label) for lesson in gone], moves={label: to}
+        )
+        self._follow_rows(before, {label: to})
+        lessons = list(self._recent)
+        self._recent.clear()
+        for lesson in lessons:
+            if (name := to if lesson.label == label else lesson.label) is not None:
+                self._recent.append(lesson._replace(label=name))
+
+    def _follow_rows(self, before: Sequence[str], moves: Mapping[str, str | None]) -> None:
+        """Renumber the buffer's classes, now that the head's may have changed from `before`."""
+        names = [moves.get(label, label) for label in before]
+        rows = [None if name is None else self._lifetime.rows.get(name) for name in names]
+        if rows != list(range(len(self._lifetime.labels))):
+            self._adaptation.buffer.remap(dict(enumerate(rows)))
+            self._adaptation.discard()
+
+
+def _frame(sample: Sample) -> bytes:
+    assert isinstance(sample.inputs, bytes), "An image model's samples are encoded frames."
+    return sample.inputs
