@@ -51,7 +51,7 @@ class Feeder:
         self, settings: Settings, name: str, on_prediction: Callable[[Record, Prediction], None]
     ) -> None:
         self._settings, self._name, self._config = settings, name, settings.models[name]
-        self._topics, self._on_prediction = Topics(settings.device), on_prediction
+        self._topics, self._on_prediction = Topics(settings.device_of(name)), on_prediction
         self._unanswered: dict[str, list[Record]] = {}  # By id, in the order sent.
         self._waiting = 0
         self._run = uuid.uuid4().hex[:8]

@@ -77,9 +77,8 @@ def _credentials(environ: Mapping[str, str]) -> Iterator[tuple[list[str], str]]:
             keys = file.name.split(".")
             if keys[0] not in Settings.model_fields:
                 continue
-            text = str(file) if keys[-1].endswith("_file") else file.read_text("utf-8-sig")
-            if text := text.rstrip("\r\n"):
-                yield keys, text
+            if text := file.read_text("utf-8-sig").rstrip("\r\n"):
+                yield keys, str(file) if keys[-1].endswith("_file") else text
 
 
 def _variables(environ: Mapping[str, str]) -> Iterator[tuple[list[str], str]]:

@@ -1,7 +1,7 @@
 """How to reach the broker."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
@@ -17,6 +17,9 @@ class MqttConfig(Section):
     url: SecretStr = Field(
         default="mqtt://127.0.0.1:1883",
         description="`mqtt://`, `mqtts://`, `ws://` or `wss://`, with host and optional port.",
+    )
+    protocol: Literal["auto", "5", "3.1.1"] = Field(
+        default="auto", description="MQTT version. `auto` tries 5, then 3.1.1."
     )
     username: str | None = Field(default=None, description="Login name.")
     password: SecretStr | None = Field(default=None, description="Login password.")

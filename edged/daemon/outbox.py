@@ -22,7 +22,7 @@ _encode = msgspec.json.Encoder().encode  # Writes null for NaN, so the JSON is a
 
 class Outbox:
     def __init__(self, name: str, settings: Settings) -> None:
-        topics, config = Topics(settings.device), settings.models[name]
+        topics, config = Topics(settings.device_of(name)), settings.models[name]
         self._name, self._qos = name, settings.mqtt.publish_qos
         self._prediction_topic = topics.model(name, "prediction")
         self._error_topic = topics.model(name, "error")

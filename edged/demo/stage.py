@@ -54,6 +54,7 @@ def _settings_text(folder: Path, broker: int, http: int, models: dict[str, dict[
     settings = {
         "device": "demo",
         "mqtt.url": f"mqtt://127.0.0.1:{broker}",
+        "mqtt.protocol": "3.1.1",
         "http.listen": f"127.0.0.1:{http}",
         "storage.dir": str(folder / "state"),
     } | {f"models.{name}.{key}": v for name, model in models.items() for key, v in model.items()}

@@ -10,18 +10,20 @@ from typing import Any, NamedTuple
 
 import structlog
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.enums import MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edged.config.mqtt import MqttConfig
-from edged.mqtt.dial import Identity, dial, explain_failure, explain_refusal, set_tcp_option
+from edged.mqtt.client import BufferedClient
+from edged.mqtt.dial import Identity, dial, explain_failure, explain_refusal
 from edged.samples import Message
 
 V5, V311 = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
+VERSIONS = {"auto": [V5, V311], "5": [V5], "3.1.1": [V311]}
+# A 3.1.1 broker may refuse MQTT 5, hang up on it, or wait for ever for the rest of the packet.
+V5_PATIENCE_S = 3.0
 FIRST_RETRY_S, LAST_RETRY_S = 0.1, 5.0
 POLL_S, BUSY_POLL_S = 1.0, 0.01
-# Linux only. It lets a batch of small packets leave as one segment.
-TCP_CORK = getattr(socket, "TCP_CORK", None)
 
 log = structlog.get_logger()
 
@@ -57,27 +59,34 @@ class Connection:
         on_change: Callable[[], None] = lambda: None,
         has_room: Callable[[], bool] = lambda: True,
         obsolete: Sequence[str] = (),
+        held: str | None = None,
     ) -> None:
+        """`held` is a reason not to connect until `release` is called."""
         self._config, self._identity = config, identity
         self._subscriptions, self._obsolete = subscriptions, obsolete
         self._on_message, self._on_change, self._has_room = on_message, on_change, has_room
-        self._client: Client | None = None
+        self._client: BufferedClient | None = None
         self._io = threading.RLock()
         self._closing = threading.Event()
         self._wake_reader, self._wake_writer = socket.socketpair()
         self._wake_writer.setblocking(False)
         self._thread = threading.Thread(target=self._run, name=identity.client_id, daemon=True)
-        self._protocol = V5
+        self._versions = VERSIONS[config.protocol]
+        self._protocol = self._versions[0]
+        self._dialled = 0.0
         self._reason: str | None = None  # Why the current attempt is failing.
         self._heard_back = False
         self._max_payload: int | None = None
         self.ready = False  # Connected, and every subscription granted.
-        self.problem: str | None = None
+        self.problem = self._held = held
         self.connects = 0
         self.last_progress = time.monotonic()
 
     def start(self) -> None:
         self._thread.start()
+
+    def release(self) -> None:
+        self._held = None
 
     def close(self) -> None:
         """Send what is queued and leave politely, so that the broker discards the will."""
@@ -102,30 +111,20 @@ class Connection:
             for receipt in acks:
                 if receipt.client is client:
                     client.ack(receipt.packet_id, 1)
-            if not self._flush(client) or client.want_write():
+            if not client.write() or client.has_unsent:
                 self._wake()
 
     def _wake(self) -> None:
         with suppress(OSError):  # Full means that it is already being woken.
             self._wake_writer.send(b"!")
 
-    def _flush(self, client: Client) -> bool:
-        if not client.want_write():
-            return True
-        self._cork(client, 1)
-        written = client.loop_write() == MQTTErrorCode.MQTT_ERR_SUCCESS
-        self._cork(client, 0)
-        return written
-
-    @staticmethod
-    def _cork(client: Client, corked: int) -> None:
-        if TCP_CORK and (connected := client.socket()):
-            set_tcp_option(connected, TCP_CORK, corked)
-
     def _run(self) -> None:
         delay = FIRST_RETRY_S
         while not self._closing.is_set():
             self.last_progress, connects = time.monotonic(), self.connects
+            if self._held:
+                self._closing.wait(FIRST_RETRY_S * 2)
+                continue
             self._attempt()
             if self._closing.is_set():
                 return
@@ -134,30 +133,32 @@ class Connection:
             self._closing.wait(delay)
 
     def _attempt(self) -> None:
-        self._reason, self._heard_back, self._dialled = None, False, time.monotonic()
+        self._dialled = time.monotonic()
         try:
-            self._serve(dial(self._config, self._identity, self._protocol))
-            # Some 3.1.1 brokers hang up on MQTT 5 without a word. Alternating, instead of
-            # settling, keeps a broker that was only restarting from being downgraded for good.
-            if not self._heard_back and self._protocol == V5 and not self._closing.is_set():
-                self._reason, self._protocol = None, V311
-                self._serve(dial(self._config, self._identity, V311))
+            for self._protocol in self._versions:
+                self._reason, self._heard_back = None, False
+                self._serve(dial(self._config, self._identity, self._protocol))
+                if self._heard_back or self._closing.is_set():
+                    break
         except Exception as error:  # The thread must outlive anything, or the model goes deaf.
             self._reason = explain_failure(error)
-        self._protocol = V5
         if not self._closing.is_set():
-            silent = "it hung up before answering; check whether it wants TLS or a certificate"
+            silent = "it did not answer as a broker; check whether it wants TLS or a certificate"
             self._report(
                 self._reason or ("the connection was lost" if self._heard_back else silent)
             )
 
-    def _serve(self, client: Client) -> None:
+    def _serve(self, client: BufferedClient) -> None:
         client.on_connect, client.on_subscribe = self._connected, self._subscribed
         client.on_message, client.on_disconnect = self._received, self._disconnected
         self._client = client
         try:
+            give_up = time.monotonic() + V5_PATIENCE_S
             while not self._closing.is_set() and self._pump(client):
                 self.last_progress = time.monotonic()
+                can_fall_back = not self._heard_back and self._protocol != self._versions[-1]
+                if can_fall_back and self.last_progress > give_up:
+                    break
             self._leave(client)
         finally:
             with self._io:
@@ -166,41 +167,38 @@ class Connection:
                     connected.close()
             self._on_change()
 
-    def _pump(self, client: Client) -> bool:
+    def _pump(self, client: BufferedClient) -> bool:
         """Move one round of bytes; False once the connection is over."""
         connected: Any = client.socket()
         if connected is None:
             return False
         # Leaving messages unread holds them at the broker, where none is lost.
         reading = self._has_room()
-        buffered = reading and hasattr(connected, "pending") and connected.pending() > 0
-        try:
-            readable, _, _ = select.select(
-                [self._wake_reader, connected] if reading else [self._wake_reader],
-                [connected] if client.want_write() else [],
-                [],
-                0 if buffered else POLL_S if reading else BUSY_POLL_S,
-            )
-        except (OSError, ValueError):  # Closed by a failed write on another thread.
-            return False
+        readable, _, _ = select.select(
+            [self._wake_reader, connected] if reading else [self._wake_reader],
+            [connected] if client.has_unsent else [],
+            [],
+            POLL_S if reading else BUSY_POLL_S,
+        )
         if self._wake_reader in readable:
             self._wake_reader.recv(4096)
         with self._io:
-            if (buffered or connected in readable) and client.loop_read():
+            if connected in readable and not client.read():
                 return False
-            return not client.loop_misc() and self._flush(client)
+            return not client.loop_misc() and client.write()
 
-    def _leave(self, client: Client) -> None:
+    def _leave(self, client: BufferedClient) -> None:
         deadline = time.monotonic() + 2
         with self._io:
-            if not client.is_connected() or (connected := client.socket()) is None:
+            if not (self._closing.is_set() and client.is_connected()):
                 return
             # Closing a socket with unread bytes resets it, and the broker then discards the
             # last acknowledgements. This copy stays open until the broker has hung up.
+            connected: Any = client.socket()
             with socket.fromfd(connected.fileno(), socket.AF_INET, socket.SOCK_STREAM) as copy:
-                client.disconnect()
-                while client.socket() and self._flush(client) and time.monotonic() < deadline:
+                while client.write() and client.has_unsent and time.monotonic() < deadline:
                     select.select([], [copy], [], BUSY_POLL_S)
+                client.say_goodbye()
                 with suppress(OSError):
                     while time.monotonic() < deadline:
                         if select.select([copy], [], [], BUSY_POLL_S)[0] and not copy.recv(1 << 16):
@@ -211,13 +209,18 @@ class Connection:
         if code.is_failure:
             self._reason = explain_refusal(str(code))
             return
+        if self._protocol == V5:  # A later silence is a restart, and no reason to downgrade.
+            self._versions = [V5]
         if self._identity.durable and self.connects and not flags.session_present:
             log.warning("the broker lost this session and its queue", id=self._identity.client_id)
         if packet_limit := getattr(props, "MaximumPacketSize", None):
             self._max_payload = packet_limit - 16  # Room for the packet's header.
         if self._obsolete and flags.session_present:
             client.unsubscribe(list(self._obsolete))
-        client.subscribe([(topic, 1) for topic in self._subscriptions])
+        if self._subscriptions:
+            client.subscribe([(topic, 1) for topic in self._subscriptions])
+        else:
+            self._subscribed(client, None, 0, [], None)
 
     def _subscribed(self, _client: Client, _: Any, _id: int, codes: Any, _props: Any) -> None:
         refused = [t for t, code in zip(self._subscriptions, codes, strict=True) if code.is_failure]

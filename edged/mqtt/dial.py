@@ -3,13 +3,14 @@
 import socket
 import ssl
 from dataclasses import dataclass
+from typing import Any
 
-from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from edged.config.mqtt import MqttConfig
+from edged.mqtt.client import BufferedClient
 
 # Brokers drop messages in silence once their window and queue are full, so a burst has to wait
 # here, where it is bounded in bytes and counted.
@@ -25,11 +26,11 @@ class Identity:
     will: tuple[str, str] | None = None  # A topic, and the text to leave retained on it.
 
 
-def dial(config: MqttConfig, identity: Identity, protocol: MQTTProtocolVersion) -> Client:
+def dial(config: MqttConfig, identity: Identity, protocol: MQTTProtocolVersion) -> BufferedClient:
     """Connect the socket and queue CONNECT. The caller drives the client's loop."""
     is_v5 = protocol == MQTTProtocolVersion.MQTTv5
     over_websocket = config.parts.scheme.startswith("ws")
-    client = Client(
+    client = BufferedClient(
         CallbackAPIVersion.VERSION2,
         client_id=identity.client_id,
         clean_session=None if is_v5 else not identity.durable,
@@ -39,11 +40,7 @@ def dial(config: MqttConfig, identity: Identity, protocol: MQTTProtocolVersion) 
         manual_ack=True,
     )
     client.max_inflight_messages_set(0 if is_v5 else 20)
-    client.on_socket_open = lambda _client, _data, opened: set_tcp_option(
-        opened, socket.TCP_NODELAY, 1
-    )
-    # With this callback set, paho queues packets and leaves the writing to its caller.
-    client.on_socket_register_write = lambda *_: None
+    client.on_socket_open = _send_without_delay
     username, password = config.login
     if username:
         client.username_pw_set(username, password)
@@ -67,9 +64,9 @@ def dial(config: MqttConfig, identity: Identity, protocol: MQTTProtocolVersion) 
     return client
 
 
-def set_tcp_option(connected: object, option: int, value: int) -> None:
+def _send_without_delay(_client: object, _data: object, opened: Any) -> None:
     # paho's WebSocket wrapper does not pass setsockopt on to its socket.
-    getattr(connected, "_socket", connected).setsockopt(socket.IPPROTO_TCP, option, value)  # type: ignore[attr-defined]
+    getattr(opened, "_socket", opened).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def _tls_context(config: MqttConfig) -> ssl.SSLContext:

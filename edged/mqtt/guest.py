@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import msgspec
+from paho.mqtt.client import topic_matches_sub
 
 from edged.config.mqtt import MqttConfig
 from edged.errors import EdgedError, SetupError
@@ -25,6 +26,7 @@ class Guest:
 
     def __init__(self, config: MqttConfig, subscriptions: Sequence[str]) -> None:
         self._messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._subscriptions = subscriptions
         self._changed = threading.Event()
         self._connection = Connection(
             config,
@@ -52,7 +54,10 @@ class Guest:
         self._connection.close()
 
     def _keep(self, message: Message, receipt: Receipt | None) -> None:
-        self._messages.put(message)
+        # The demo's broker also sends a newcomer what is retained on other clients' topics.
+        wanted = (topic_matches_sub(each, message.topic) for each in self._subscriptions)
+        if not message.retained or any(wanted):
+            self._messages.put(message)
         if receipt:
             self._connection.send(acks=[receipt])
 

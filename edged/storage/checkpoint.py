@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 
 from edged.errors import SetupError
 from edged.learners.protocol import Snapshot
@@ -30,23 +30,28 @@ def encode_checkpoint(snapshot: Snapshot) -> bytes:
 
 
 def read_checkpoint(path: Path) -> Snapshot:
+    return decode_checkpoint(path.read_bytes(), str(path))
+
+
+def decode_checkpoint(content: bytes, name: str) -> Snapshot:
+    """Raises DamagedError, or SetupError if a later release wrote it."""
     try:
-        with safe_open(path, "np") as file:
-            header = file.metadata() or {}
-            version = int(header["format_version"])
-            if version > FORMAT_VERSION:
-                raise SetupError(
-                    "newer_format",
-                    f"{path} has format version {version}, and this edged reads up to"
-                    f" {FORMAT_VERSION}",
-                    "Upgrade edged; the state has not been touched",
-                )
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        # safetensors gives the metadata of files only: it is in the JSON after the length.
+        header_end = 8 + int.from_bytes(content[:8], "little")
+        header = msgspec.json.decode(content[8:header_end])["__metadata__"]
+        version = int(header["format_version"])
+        if version > FORMAT_VERSION:
+            raise SetupError(
+                "newer_format",
+                f"{name} has format version {version}, and this edged reads up to {FORMAT_VERSION}",
+                "Upgrade edged; nothing has been changed",
+            )
+        arrays = safetensors.numpy.load(content)
         if header["checksum"] != _checksum(arrays):
             raise DamagedError("its checksum does not match")
-    except (SafetensorError, KeyError, ValueError, TypeError, AttributeError, OSError) as error:
+        meta = msgspec.msgpack.decode(arrays.pop(META).tobytes())
+    except (SafetensorError, msgspec.DecodeError, KeyError, ValueError, TypeError) as error:
         raise DamagedError(f"it cannot be read ({error})") from None
-    meta = msgspec.msgpack.decode(arrays.pop(META).tobytes())
     return Snapshot(arrays, meta)
 
 

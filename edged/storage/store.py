@@ -64,7 +64,7 @@ class Store:
         for number, path in sorted(checkpoints.items(), reverse=True):
             try:
                 snapshot = read_checkpoint(path)
-            except DamagedError as error:
+            except (DamagedError, OSError) as error:
                 self._note_damage(path, f"{error}; falling back to the one before and replaying")
                 continue
             self._saved_number, self.checkpoint_bytes = number, path.stat().st_size

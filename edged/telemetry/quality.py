@@ -17,6 +17,7 @@ class Scored(NamedTuple):
     answer: Answer
     target: Target
     baseline: Target | None  # The newest label that was known when the sample was answered.
+    step: int
 
 
 class Quality:
@@ -36,7 +37,8 @@ class Quality:
                 continue
             answer = sample.answer
             if answer is not None and (answer.value is not None or answer.details.get("top")):
-                self.recent.append(Scored(sample.time, answer, target, self._before(sample.step)))
+                baseline = self._before(sample.step)
+                self.recent.append(Scored(sample.time, answer, target, baseline, sample.step))
             self._known_at.append(self._step)
             self._labels.append(target)
 

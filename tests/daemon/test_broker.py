@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -106,3 +108,14 @@ def test_websockets(guarded):
     except TimeoutError:
         pytest.skip("this mosquitto was built without WebSockets")
     assert_serves(broker)
+
+
+def test_it_falls_back_to_mqtt_311(make_daemon):
+    broker = SimpleNamespace(port=(port := free_port()), url=f"mqtt://127.0.0.1:{port}")
+    with subprocess.Popen([sys.executable, "-m", "edged.demo.broker", str(port)]) as old_broker:
+        try:
+            daemon = make_daemon(SENSOR_MODEL, broker=broker, forked=True).start()
+            assert_serves(broker)
+        finally:
+            old_broker.kill()
+    assert "mqtt=3.1.1" in daemon.log

@@ -1,0 +1,71 @@
+"""paho's client, with buffers between it and its socket."""
+
+import io
+from typing import Any
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import MQTTErrorCode
+
+CHUNK_BYTES = 65536
+
+
+class BufferedClient(Client):
+    """paho makes four system calls to read a packet and one to write it, and each hands the
+    interpreter to another thread. That was a third of the cost of a sensor message.
+
+    The caller drives it with `read` and `write`, from one thread at a time.
+    """
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._incoming, self._incoming_size = io.BytesIO(), 0
+        self._outgoing = bytearray()
+        self._gathering = True
+        # With this callback set, paho queues packets and leaves the writing to its caller.
+        self.on_socket_register_write = lambda *_: None
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if data := self._incoming.read(bufsize):
+            return data
+        chunk = super()._sock_recv(max(bufsize, CHUNK_BYTES))
+        self._incoming, self._incoming_size = io.BytesIO(chunk), len(chunk)
+        return self._incoming.read(bufsize)
+
+    def _sock_send(self, buf: bytes) -> int:
+        if not self._gathering:
+            return super()._sock_send(buf)
+        self._outgoing += buf
+        return len(buf)
+
+    @property
+    def has_unsent(self) -> bool:
+        return bool(self._outgoing) or self.want_write()
+
+    def read(self) -> bool:
+        """Handle every packet that one read brings. False once the connection is over."""
+        while self.loop_read() == MQTTErrorCode.MQTT_ERR_SUCCESS:
+            connected: Any = self.socket()
+            # TLS may hold decrypted bytes that select cannot see.
+            is_pending = hasattr(connected, "pending") and connected.pending()
+            if self._incoming.tell() >= self._incoming_size and not is_pending:
+                return True
+        return False
+
+    def write(self) -> bool:
+        """Send what the socket takes without waiting. False once the connection is over."""
+        if self.want_write() and self.loop_write() != MQTTErrorCode.MQTT_ERR_SUCCESS:
+            return False
+        try:
+            if self._outgoing:
+                del self._outgoing[: super()._sock_send(bytes(self._outgoing[: 16 * CHUNK_BYTES]))]
+        except BlockingIOError:
+            pass
+        except OSError:
+            return False
+        return True
+
+    def say_goodbye(self) -> None:
+        """Call with nothing unsent: paho closes the socket as soon as it has written this."""
+        self._gathering = False
+        self.disconnect()
+        self.loop_write()
