@@ -1,14 +1,19 @@
 """What the trials share: a regression model, its rows, and a look at its stored state."""
 
 import hashlib
+import io
 import math
 import random
+from contextlib import suppress
 
 import msgspec
+import numpy as np
+import psutil
 
 from edged.storage.checkpoint import read_checkpoint
 
 SENSOR_MODEL = '[models.nox]\ntask = "regression"\ntarget = "y"\n'
+IMAGE_MODEL = '[models.parts]\ntask = "classification"\ninput = "image"\n'
 
 
 def rows(count, seed=0, *, start=0, labelled=True):
@@ -27,3 +32,32 @@ def learner_digest(daemon, model="nox"):
         if name.startswith("learner."):
             digest.update(array.tobytes())
     return digest.hexdigest()
+
+
+def photo(size, seed):
+    """A JPEG about as large, and as hard to decode, as a camera's."""
+    from PIL import Image
+
+    from edged.demo.simulated import PARTS, draw_part
+
+    part = Image.open(io.BytesIO(draw_part(PARTS[seed % len(PARTS)], str(seed)))).resize(size)
+    grain = np.random.default_rng(seed).integers(-12, 13, (size[1], size[0], 1))
+    file = io.BytesIO()
+    Image.fromarray((np.asarray(part) + grain).clip(0, 255).astype("u1")).save(file, "JPEG")
+    return file.getvalue()
+
+
+def payloads(stream):
+    return [msgspec.json.encode(row) for row in stream]
+
+
+def resident(daemon):
+    return psutil.Process(daemon.process.pid).memory_info().rss
+
+
+def folder_size(folder):
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # The daemon is deleting old files meanwhile.
+            total += path.stat().st_size
+    return total
