@@ -162,7 +162,7 @@ class _Surgery:
         return node.output[0]
 
     def _middle_vectors(self, nodes: list[onnx.NodeProto]) -> list[str]:
-        """The last map of each of the next widest widths, pooled. A pool that is there is reused."""
+        """The last map of each of the next widest widths, pooled, as it may be already."""
         maps = {
             self._shape(n.output[0])[1]: n.output[0] for n in nodes if self._is_map(n.output[0])
         }

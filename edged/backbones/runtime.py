@@ -18,7 +18,7 @@ METADATA_KEY = "edged"
 
 
 class About(msgspec.Struct):
-    """Stored in a prepared graph, whose outputs are the embedding's vectors and then the trunk's."""
+    """Kept in a prepared graph, which outputs the embedding's vectors and then the trunk's map."""
 
     identity: str
     input_size: tuple[int, int]

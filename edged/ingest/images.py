@@ -31,7 +31,7 @@ _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, IndexError, st
 def decode_image(
     data: bytes, size: tuple[int, int], *, crop: Crop | None, max_pixels: int
 ) -> NDArray[np.uint8]:
-    """The upright picture, cropped and scaled to `size` (width, height), as height x width x RGB."""
+    """The upright picture, cropped and scaled to (width, height), as height x width x RGB."""
     try:
         with Image.open(io.BytesIO(data), formats=FORMATS) as image:
             if image.width * image.height > max_pixels:

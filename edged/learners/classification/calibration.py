@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SHARPNESS = np.geomspace(1e-4, 1e3, 85)  # The candidates, a fifth apart.
-_RIVALS = 16  # Lower scores hardly change a probability.
+_RIVALS = 16  # Scores below the best few are taken in this many groups, to save time.
 _WORST_LOSS = 7.0  # So that a wrong label, or a class's first sample, cannot flatten every answer.
 
 
@@ -21,7 +21,8 @@ class Temperature:
         self._keep = 1 - 1 / memory
         # Without this pull, a run of right answers would make every confidence 1.
         self._prior = 2 * np.log(_SHARPNESS / guess) ** 2
-        self.load(np.zeros(len(_SHARPNESS)))
+        self._loss = np.zeros(len(_SHARPNESS))
+        self._choose()
 
     def probabilities(self, scores: NDArray[np.floating[Any]]) -> NDArray[np.float64]:
         """Classes are along the last axis."""
@@ -32,15 +33,21 @@ class Temperature:
 
     def observe(self, scores: NDArray[np.floating[Any]], truth: int) -> None:
         """Take the scores that a sample got before it was learned."""
-        best = scores.max()
-        rivals = np.sort(scores)[-_RIVALS:] - best
-        total = np.exp(np.multiply.outer(_SHARPNESS, rivals)).sum(1)
-        loss = np.log(total) - _SHARPNESS * (scores[truth] - best)
-        self.load(self._keep * self._loss + np.minimum(loss, _WORST_LOSS))
+        gaps = np.sort(scores.max() - scores)
+        group = 1 + max(0, len(gaps) - _RIVALS) // _RIVALS
+        starts = np.r_[: min(_RIVALS, len(gaps)), _RIVALS : len(gaps) : group]
+        sizes = np.diff(starts, append=len(gaps))
+        odds = np.exp(np.multiply.outer(-_SHARPNESS, np.add.reduceat(gaps, starts) / sizes))
+        loss = np.log(odds @ sizes) + _SHARPNESS * (scores.max() - scores[truth])
+        self._loss = self._keep * self._loss + np.minimum(loss, _WORST_LOSS)
+        self._choose()
 
     def state(self) -> NDArray[np.float64]:
-        return self._loss.copy()
+        return np.stack([self._loss, self._prior])
 
     def load(self, state: NDArray[np.float64]) -> None:
-        self._loss = state.copy()
+        self._loss, self._prior = state.copy()
+        self._choose()
+
+    def _choose(self) -> None:
         self._sharpness = float(_SHARPNESS[np.argmin(self._loss + self._prior)])

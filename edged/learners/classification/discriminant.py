@@ -15,6 +15,15 @@ _LEAST_SPREAD = 1e-3  # Identical frames must not make every other frame infinit
 _SHRINKAGE, _LEAST_SHRINKAGE = 0.7, 0.1
 
 
+def is_milestone(learned: int, phase: int) -> bool:
+    """True a few times while the count doubles, and then at every 256th sample.
+
+    >>> [n for n in range(1, 200) if is_milestone(n, 0)]
+    [8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192]
+    """
+    return (learned + phase) % min(EXACT_BATCH, max(8, 1 << learned.bit_length() >> 3)) == 0
+
+
 class Discriminant:
     """Class means under a shrunk shared covariance (Hayes and Kanan, CVPR workshops 2020).
 
@@ -33,14 +42,29 @@ class Discriminant:
         """For one point or rows of them: each class's log likelihood, up to a constant."""
         return points @ self._weights.T + self._offsets
 
-    def held_out_scores(self, points: Matrix, rows: NDArray[np.intp]) -> Matrix:
-        """Scores of points that have been learned, each as if its class's mean lacked it."""
-        scores, own = self.scores(points), (np.arange(len(rows)), rows)
-        lengths = np.einsum("ij,ij->i", points @ self._precision, points) / 2
-        distances = lengths - scores[own] + self._allowances[rows]
+    def held_out_scores(
+        self, points: Matrix, rows: NDArray[np.intp], ages: NDArray[np.intp]
+    ) -> Matrix:
+        """Scores of learned points, each as if it alone had not been (Sherman and Morrison).
+
+        A point's age is how many were learned after it.
+        """
+        own = (np.arange(len(rows)), rows)
+        offsets = points - self._means[rows]
+        whitened = offsets @ self._precision
+        lengths = np.einsum("ij,ij->i", whitened, offsets)[:, None]
+        scores = self.scores(points) - self._allowances
+        distances = lengths + 2 * (scores[own][:, None] - scores)
+        overlaps = np.einsum("ij,ij->i", whitened, points)[:, None] - offsets @ self._weights.T
+
+        # Without the point, its class's mean is further away, and the covariance is thinner.
         stretch = self.counts[rows] / np.maximum(self.counts[rows] - 1, 1)
-        scores[own] = lengths - stretch**2 * distances + stretch * self._allowances[rows]
-        return scores
+        share = (self._sample_share * stretch * (ages >= len(self._fresh)))[:, None]
+        distances += share * overlaps**2 / np.maximum(1 - share * lengths, 0.01)
+        distances[own] *= stretch**2
+        held_out: Matrix = self._allowances - distances / 2
+        held_out[own] += (stretch - 1) * self._allowances[rows]
+        return held_out
 
     def likeness(self, point: Point, row: int) -> tuple[float, float]:
         """The mean cosine of this point with a class's samples, and of those with each other."""
@@ -52,8 +76,7 @@ class Discriminant:
         """`row` is an existing class's, or the next one."""
         self._fresh.append((point, row))
         learned = int(self._settled.counts.sum()) + len(self._fresh)
-        interval = min(EXACT_BATCH, max(8, 2 ** (learned.bit_length() - 3)))
-        if (learned + self._phase) % interval == 0 or len(self._fresh) >= EXACT_BATCH:
+        if is_milestone(learned, self._phase) or len(self._fresh) >= EXACT_BATCH:
             self.refresh()
         else:
             self._move_mean(point, row)
@@ -75,7 +98,7 @@ class Discriminant:
         self._settled.add([point for point, _ in self._fresh], [row for _, row in self._fresh])
         self._fresh = []
         pooled = self._settled + self.shared if self.shared else self._settled
-        self._precision, self._reach = _precision(*pooled.scatter())
+        self._precision, self._reach, self._sample_share = _precision(*pooled.scatter())
         self.counts = pooled.counts.copy()
         self._means = pooled.sums.astype(np.float32)
         self._means /= np.maximum(self.counts, 1).astype(np.float32)[:, None]
@@ -119,19 +142,22 @@ class Discriminant:
         self._offsets[rows] = self._allowances[rows] - lengths / 2
 
 
-def _precision(scatter: Matrix, freedom: int) -> tuple[Matrix, float]:
-    """The inverse of the shrunk covariance, and how much it stretches a typical squared offset."""
+def _precision(scatter: Matrix, freedom: int) -> tuple[Matrix, float, float]:
+    """The inverse of the shrunk covariance, how much it stretches a typical squared offset, and
+    the weight of one sample in it.
+    """
     width = len(scatter)
     spread = (max(float(scatter.trace()), 0) + _PRIOR_SPREAD * RADIUS**2) / (freedom + 1)
     variance = max(spread, _LEAST_SPREAD * RADIUS**2) / width
     shrinkage = max(_SHRINKAGE * (width / (freedom + 1)) ** 0.5, _LEAST_SHRINKAGE)
-    covariance = scatter / np.float32((freedom + 1) * (1 + shrinkage))
+    share = 1 / ((freedom + 1) * (1 + shrinkage))
+    covariance = scatter * np.float32(share)
     floor = variance - float(covariance.trace()) / width
     covariance.flat[:: width + 1] += floor
     precision = _inverse(covariance) if freedom else np.diag(1 / covariance.diagonal().clip(floor))
     # The unshrunk covariance is (1 + shrinkage) * covariance - shrinkage * variance.
     stretched = (1 + shrinkage) * width - shrinkage * variance * float(precision.trace())
-    return precision, stretched / (variance * width)
+    return precision, stretched / (variance * width), share
 
 
 def _inverse(matrix: Matrix) -> Matrix:

@@ -1,7 +1,7 @@
 """The default image classifier, which learns at two speeds."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,13 +20,16 @@ from edged.learners.classification.corrections import (
     no_such_class,
     no_such_sample,
 )
+from edged.learners.classification.discriminant import Matrix, is_milestone
 from edged.learners.classification.frames import FrameCodec
-from edged.learners.classification.head import SHARPNESS, Points
+from edged.learners.classification.head import Points
 from edged.learners.classification.lifetime import LifetimeStatistics
 from edged.learners.classification.novelty import Novelty
 from edged.learners.classification.replay.state import nest, part
 from edged.learners.protocol import Snapshot
 from edged.samples import Answer, Sample, Target
+
+_CALIBRATION_SAMPLES = 256
 
 
 class _Lesson(NamedTuple):
@@ -57,7 +60,7 @@ class ImageClassifier:
         self._codec = FrameCodec(backbone)
         self._lifetime = LifetimeStatistics(backbone.widths, backbone.identity, max_classes)
         self._head = self._lifetime.head
-        self._temperature = Temperature(SHARPNESS)
+        self._temperature = Temperature(self._head.likely_sharpness)
         self._novelty = Novelty(config.unknown_rate)
         self._recent: deque[_Lesson] = deque(maxlen=config.undo)
         self._adaptation = Adaptation(backbone, self._head, replay, seed=seed)
@@ -70,43 +73,61 @@ class ImageClassifier:
         return self._codec.encode(frames)
 
     def predict(self, samples: Sequence[Sample]) -> list[Answer]:
-        return [self._see(_frame(sample), None) for sample in samples]
+        return [self._answer(data, self._points(data)) for data in map(_frame, samples)]
 
     def learn(self, samples: Sequence[Sample], targets: Sequence[Target]) -> list[Answer]:
-        answers = []
-        for sample, label in zip(samples, map(str, targets), strict=True):
-            data = _frame(sample)
-            said = self._see(data, label)
-            answers.append(sample.answer or said)
-            if self._config.adapt:
-                self._adaptation.buffer.add(data, self._lifetime.rows[label], sample.id)
-            else:
-                data = self._codec.without_trunk(data)
-            self._recent.append(_Lesson(sample.step, sample.id, sample.time, label, data))
-        return answers
+        return [self._learn(s, str(target)) for s, target in zip(samples, targets, strict=True)]
 
-    def _see(self, data: bytes, label: str | None) -> Answer:
-        """Answer for a frame and then, if it has a label, learn it."""
-        points, said = self._points(data), no_answer()
-        if labels := self._lifetime.labels:
-            scores = self._head.scores(points)
-            truth = None if label is None else self._lifetime.rows.get(label)
-            if label is not None and truth is None:
-                probabilities = self._adaptation.consult(data, scores, None)
-                self._adaptation.stop_serving()  # It has not been tested on the new class.
-            else:
-                probabilities = self._adaptation.consult(data, scores, truth)
-            if probabilities is None:
-                probabilities = self._temperature.probabilities(scores)
-            familiarity = self._head.familiarity(points, int(probabilities.argmax()))
-            said = answer(labels, probabilities, unknown=self._novelty.is_unknown(familiarity))
-            if truth is not None:
-                self._novelty.observe(familiarity)
-                if len(labels) > 1:
-                    self._temperature.observe(scores, truth)
-        if label is not None:
-            self._lifetime.learn(points, label)
-        return said
+    def _learn(self, sample: Sample, label: str) -> Answer:
+        data, known_row = _frame(sample), self._lifetime.rows.get(label)
+        points = self._points(data)
+        said = self._answer(data, points, known_row)
+        if known_row is None:
+            self._adaptation.stop_serving()  # It has not been tried on this class.
+        row = self._lifetime.learn(points, label)
+        if self._config.adapt:
+            self._adaptation.buffer.add(data, row, sample.id)
+        else:
+            data = self._codec.without_trunk(data)
+        self._recent.append(_Lesson(sample.step, sample.id, sample.time, label, data))
+        if is_milestone(self._lifetime.own_counts.total(), phase=-1):
+            self._calibrate()
+        return sample.answer or said
+
+    def _answer(self, data: bytes, points: Points, truth: int | None = None) -> Answer:
+        """Given the true class, it also notes how this answer went."""
+        if not self._lifetime.labels:
+            return no_answer()
+        scores = self._head.scores(points)
+        probabilities = self._adaptation.consult(data, scores, truth)
+        if probabilities is None:
+            probabilities = self._temperature.probabilities(scores)
+        familiarity = self._head.familiarity(points, int(probabilities.argmax()))
+        unknown = self._novelty.is_unknown(familiarity)
+        if truth is not None:
+            self._novelty.observe(familiarity)
+        return answer(self._lifetime.labels, probabilities, unknown=unknown)
+
+    def _calibrate(self) -> None:
+        """On recent samples, each held out. Answers given before learning would not do: while
+        a class is new they are mostly wrong, and would leave every confidence too low.
+        """
+        self._temperature = Temperature(self._head.likely_sharpness)
+        if len(self._lifetime.labels) > 1:
+            stride = 1 + len(self._recent) // _CALIBRATION_SAMPLES
+            for _, row, scores in self._held_out(stride):
+                if self._head.counts[row] > 1:
+                    self._temperature.observe(scores, row)
+
+    def _held_out(self, stride: int) -> Iterator[tuple[_Lesson, int, Matrix]]:
+        """Recent samples, newest first, with their classes and their scores when held out."""
+        aged = list(enumerate(reversed(self._recent)))[::stride]
+        for start in range(0, len(aged), _CALIBRATION_SAMPLES):
+            ages, lessons = zip(*aged[start : start + _CALIBRATION_SAMPLES], strict=True)
+            rows = [self._lifetime.rows[lesson.label] for lesson in lessons]
+            points = [self._points(lesson.data) for lesson in lessons]
+            scores = self._head.held_out_scores(points, rows, ages)
+            yield from zip(lessons, rows, scores, strict=True)
 
     def adapt(self) -> bool:
         return self._config.adapt and self._adaptation.step()
@@ -153,19 +174,13 @@ class ImageClassifier:
         ]
 
     def recent_samples(self) -> list[RecentSample]:
-        if not self._recent:
-            return []
-        rows = [self._lifetime.rows[lesson.label] for lesson in self._recent]
-        scores = self._head.held_out_scores([self._points(x.data) for x in self._recent], rows)
         listed = []
-        for lesson, row, chances in zip(
-            self._recent, rows, self._temperature.probabilities(scores), strict=True
-        ):
+        for lesson, row, scores in self._held_out(1):
+            chances = self._temperature.probabilities(scores)
             best = int(chances.argmax())
             likelier = None if best == row else self._lifetime.labels[best]
-            suspicion = round(1 - float(chances[row]), 4)
-            listed.append(RecentSample(*lesson[:-1], suspicion, likelier))
-        return listed
+            listed.append(RecentSample(*lesson[:-1], round(1 - float(chances[row]), 4), likelier))
+        return listed[::-1]
 
     def forget_sample(self, step: int) -> None:
         self._amend(self._lesson(step), None)

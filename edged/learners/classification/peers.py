@@ -22,7 +22,7 @@ class _Header(msgspec.Struct):
 
 
 def encode_share(backbone: str, labels: Sequence[str], parts: Sequence[Moments]) -> bytes:
-    """A safetensors file. `parts` has a class for each label, and one entry for each discriminant."""
+    """A safetensors file. `parts` are the discriminants' statistics, with a row for each label."""
     arrays = {f"{n}.{k}": v for n, part in enumerate(parts) for k, v in part.to_arrays().items()}
     header = msgspec.json.encode(_Header(backbone, list(labels)))
     return safetensors.numpy.save(arrays | {"header": np.frombuffer(header, np.uint8)})

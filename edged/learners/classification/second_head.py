@@ -5,12 +5,13 @@ from numpy.typing import NDArray
 
 from edged.learners.classification.calibration import Temperature
 from edged.learners.classification.discriminant import Matrix
-from edged.learners.classification.head import SHARPNESS, ClassHead, Points
+from edged.learners.classification.head import ClassHead, Points
 from edged.learners.classification.replay.state import nest, part
 from edged.learners.classification.tails import Runner
 from edged.learners.protocol import Snapshot
 
 _SAY = 0.25  # Its share of the vote. The frozen head has the rest.
+_LIKELY_SHARPNESS = 0.3
 
 
 class SecondHead:
@@ -19,7 +20,7 @@ class SecondHead:
     def __init__(self, runner: Runner, width: int) -> None:
         self._runner, self._width = runner, width
         self.head = ClassHead([width])
-        self.temperature = Temperature(SHARPNESS)
+        self.temperature = Temperature(_LIKELY_SHARPNESS)
         self.lead = 0  # Samples that it has got right, less those that the frozen head has.
 
     def points(self, data: bytes) -> Points:
