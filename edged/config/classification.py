@@ -19,8 +19,8 @@ class ClassificationConfig(Section):
     )
     adapt: bool = Field(
         default=True,
-        description="Train the backbone's last layers on the replay buffer when idle. "
-        "Off, an image model keeps no buffer and never loads torch.",
+        description="Train a network on the replay buffer: for images, the backbone's last "
+        "layers, when idle. Off, the model answers from class statistics and never loads torch.",
     )
     crop: Crop | None = Field(
         default=None,
@@ -36,8 +36,8 @@ class ClassificationConfig(Section):
         default=0.02,
         ge=0,
         le=0.5,
-        description="Share of frames of taught classes that may be answered `unknown`. "
-        "Higher catches more strange frames; 0 never answers `unknown`.",
+        description="Share of samples of taught classes that may be answered `unknown`. "
+        "Higher catches more strange ones; 0 never answers `unknown`.",
     )
     undo: int = Field(
         default=1000,

@@ -152,21 +152,32 @@ def _precision(scatter: Matrix, freedom: int) -> tuple[Matrix, float, float]:
     shrinkage = max(_SHRINKAGE * (width / (freedom + 1)) ** 0.5, _LEAST_SHRINKAGE)
     share = 1 / ((freedom + 1) * (1 + shrinkage))
     covariance = scatter * np.float32(share)
-    floor = variance - float(covariance.trace()) / width
-    covariance.flat[:: width + 1] += floor
-    precision = _inverse(covariance) if freedom else np.diag(1 / covariance.diagonal().clip(floor))
+    covariance.flat[:: width + 1] += variance - float(covariance.trace()) / width
+    precision = _inverse(covariance) if freedom else None
+    if precision is None:
+        return np.eye(width, dtype=np.float32) / np.float32(variance), 1 / variance, 0
     # The unshrunk covariance is (1 + shrinkage) * covariance - shrinkage * variance.
     stretched = (1 + shrinkage) * width - shrinkage * variance * float(precision.trace())
     return precision, stretched / (variance * width), share
 
 
-def _inverse(matrix: Matrix) -> Matrix:
-    """Of a positive definite matrix, by halves. numpy's own works in float64, five times slower."""
+def _inverse(covariance: Matrix) -> Matrix | None:
+    """None if rounding, or another device's statistics, have left it not positive definite."""
+    try:
+        whitener = _whitener(covariance)
+    except np.linalg.LinAlgError:
+        return None
+    return whitener.T @ whitener
+
+
+def _whitener(matrix: Matrix) -> Matrix:
+    """The inverse of the Cholesky factor, by halves. numpy has no quick way to it."""
     half = len(matrix) // 2
     if half < 48:
-        return np.linalg.inv(matrix).astype(np.float32)
-    first = _inverse(matrix[:half, :half])
-    slope = first @ matrix[:half, half:]
-    second = _inverse(matrix[half:, half:] - matrix[half:, :half] @ slope)
-    corner = -slope @ second
-    return np.block([[first - corner @ slope.T, corner], [corner.T, second]])
+        return np.linalg.inv(np.linalg.cholesky(matrix)).astype(np.float32)
+    whitener = np.zeros_like(matrix)
+    first = whitener[:half, :half] = _whitener(matrix[:half, :half])
+    below = matrix[half:, :half] @ first.T
+    second = whitener[half:, half:] = _whitener(matrix[half:, half:] - below @ below.T)
+    whitener[half:, :half] = -(second @ (below @ first))
+    return whitener
