@@ -92,6 +92,9 @@ class InputConfig(Section):
             for name, it in fields.items()
         }
 
+    def missing_in(self, name: str) -> list[float | str]:
+        return [*self.missing, *(self.fields[name].missing if name in self.fields else ())]
+
     @property
     def uses_time(self) -> bool:
         """Whether features or targets depend on when a row was measured."""

@@ -45,7 +45,7 @@ class Binding:
         is_target = name == config.target
         self._is_name = config.task == "classification" if is_target else name in config.categories
         self._may_be_text = not (is_target or is_feature)
-        self._missing = comparables([*config.missing, *field.missing])
+        self._missing = comparables(config.missing_in(name))
         self._paths = [JsonPath(it) for it in ([field.path] if field.path else [name, "value"])]
         self._where = [(JsonPath(path), comparable(it)) for path, it in field.where.items()]
         self._time = JsonPath(field.time) if isinstance(field.time, str) else None

@@ -1,4 +1,6 @@
-"""Arrival times that survive a wall clock being set, and a board being restarted."""
+"""Arrival times that keep their order when the wall clock is set, or the board restarts."""
+
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -6,39 +8,49 @@ _TICK = 1e-6  # Keeps readings that arrive together in their order.
 _LEAST_JUMP = 1.0
 
 
+class Jump(NamedTuple):
+    """How to correct the times that were taken from the clock before it changed."""
+
+    since: float
+    seconds: float  # For times from `since` on, when the board last started.
+    earlier_seconds: float
+
+    def correct(self, time: float) -> float:
+        return time + (self.seconds if time >= self.since else self.earlier_seconds)
+
+
 class Clock(Struct):
-    """`now` follows the wall clock, but never goes back to before the last restart."""
-
-    now: float = 0.0
-    elapsed: float = 0.0  # Seconds that have surely passed since the first reading.
+    now: float = 0.0  # The wall clock at the latest reading.
+    elapsed: float = 0.0  # Seconds that have surely passed since the first.
     uptime: float | None = None
-    booted: float = 0.0  # When the board started, as a value of `now`.
-    floor: float = 0.0  # The last `now` before that.
+    started: float = 0.0  # The first reading since the board started.
+    # From the last reading before that. Below zero, the clock has come up too early, and older
+    # times are moved back by as much until it is set.
+    downtime: float = 0.0
 
-    def advance(self, arrived: float, uptime: float) -> tuple[float, float] | None:
-        """Move to a reading's arrival.
+    def advance(self, arrived: float, uptime: float) -> Jump | None:
+        last_uptime, self.uptime = self.uptime, uptime
+        if last_uptime is None:
+            self.now = self.started = arrived
+            return None
+        passed = uptime - last_uptime
+        if passed < -_LEAST_JUMP:
+            return self._restart(arrived, uptime)
+        self.elapsed += max(passed, 0.0)
+        error = arrived - self.now - passed
+        if -_LEAST_JUMP < error < _LEAST_JUMP:
+            self.now = max(arrived, self.now + _TICK)
+            return None
+        earlier = min(self.downtime + error, 0.0) - min(self.downtime, 0.0)
+        jump = Jump(self.started, error, earlier)
+        self.now = max(arrived, self.now + error + _TICK)
+        self.started += error
+        self.downtime += error
+        return jump
 
-        If the wall clock has been set, returns the time since which arrivals were misdated
-        and how many seconds to add to them.
-        """
-        if self.uptime is None:
-            self.floor = min(0.0, arrived - uptime)
-            self.now, self.uptime, self.booted = arrived, uptime, arrived - uptime
-            return None
-        if uptime < self.uptime - _LEAST_JUMP:
-            self.floor, self.now = self.now, max(arrived, self.now + uptime)
-            self.elapsed += uptime
-            self.uptime, self.booted = uptime, self.now - uptime
-            return None
-        passed = max(uptime - self.uptime, 0.0)
-        self.uptime += passed
-        self.elapsed += passed
-        believed = max(arrived, self.floor + uptime)
-        jump = believed - self.booted - self.uptime
-        if -_LEAST_JUMP < jump < _LEAST_JUMP:
-            self.now = max(believed, self.now + _TICK)
-            self.booted += jump
-            return None
-        since = self.booted
-        self.now, self.booted = max(believed, self.now + jump + _TICK), self.booted + jump
-        return since, jump
+    def _restart(self, arrived: float, uptime: float) -> Jump:
+        self.downtime = arrived - self.now - _TICK
+        self.elapsed += min(max(self.downtime, 0.0), uptime)
+        self.now = self.started = arrived
+        back = min(self.downtime, 0.0)
+        return Jump(arrived, back, back)

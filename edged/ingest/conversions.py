@@ -9,19 +9,22 @@ _LEAST_INTERVAL = 0.01
 
 
 class Conversions:
-    def __init__(self, config: InputConfig) -> None:
+    def __init__(self, config: InputConfig, counts: dict[str, tuple[float, float]]) -> None:
         self._everywhere = comparables(config.missing)
-        self._sentinels = {
-            name: self._everywhere | comparables(field.missing)
-            for name, field in config.fields.items()
-        }
+        self._sentinels = {name: comparables(config.missing_in(name)) for name in config.fields}
         self._fields = {
             name: field
             for name, field in config.fields.items()
             if field.rate or field.scale != 1 or field.offset
         }
         self.needed = bool(self._fields or self._everywhere or any(self._sentinels.values()))
-        self.counts: dict[str, tuple[float, float]] = {}  # Each counter's last time and value.
+        # Each counter's last time and value.
+        self.counts = {name: it for name, it in counts.items() if name in self._fields}
+        self._self_dated = {name for name, it in config.topic_fields.items() if it.time}
+
+    def forget_arrivals(self) -> None:
+        """The time since a count is in doubt once the clock has changed, so rates start afresh."""
+        self.counts = {name: it for name, it in self.counts.items() if name in self._self_dated}
 
     def convert_all(self, values: Values, time: float | None) -> Values:
         return {name: self.convert(name, value, time) for name, value in values.items()}

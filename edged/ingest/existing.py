@@ -10,7 +10,7 @@ from edged.errors import InputError
 from edged.ingest import formats, frames
 from edged.ingest.bindings import Binding
 from edged.ingest.documents import ABSENT, looks_like_json
-from edged.ingest.features import topic_features
+from edged.ingest.features import topic_features, triggers
 from edged.ingest.filters import overlap
 from edged.ingest.formats.rows import PayloadRow, Rows
 from edged.ingest.formats.sparkplug import Sparkplug, is_sparkplug
@@ -41,7 +41,7 @@ class ExistingTopics:
             Binding(name, field, config, limits, is_feature=name in features)
             for name, field in config.topic_fields.items()
         ]
-        self._triggers = set(features if config.trigger is None else config.trigger)
+        self._triggers = triggers(config)
         self._route = lru_cache(_MOST_TOPICS)(self._find_route)
         self._latest: dict[int, tuple[int, float]] = {}  # By topic: a payload's hash, and when.
         self.sparkplug = Sparkplug(limits)

@@ -63,9 +63,17 @@ def topic_features(config: InputConfig) -> list[str]:
     return [name for name in config.topic_fields if name in wanted]
 
 
+def triggers(config: InputConfig) -> set[str]:
+    if config.trigger is not None:
+        return set(config.trigger)
+    # In a forecast, the target's present value is a feature like any other.
+    own = [config.target] if config.horizon and config.target in config.topic_fields else []
+    return {*topic_features(config), *own}
+
+
 class Features:
-    def __init__(self, config: InputConfig, limits: Limits, state: Inferred | None = None) -> None:
-        self._limits = limits
+    def __init__(self, config: InputConfig, limits: Limits, state: Inferred) -> None:
+        self._limits, self._target = limits, config.target
         self._categories = dict.fromkeys(config.categories)
         self._never = never_features(config)
         self._sentinels = comparables(
@@ -73,18 +81,16 @@ class Features:
         )
         joined = bool(topic_features(config)) and config.trigger != []
         self._infers = not (config.features or joined)
-        self._state = state or Inferred()
-        named = config.features or [*config.fields, *(self._state.numbers if self._infers else ())]
+        self.state = state
+        named = config.features or [*config.fields, *(self.state.numbers if self._infers else ())]
         self._numbers = dict.fromkeys(
             name for name in named if name not in self._never and name not in self._categories
         )
+        self._folded = {name.casefold(): name for name in self.names}
 
     @property
     def names(self) -> list[str]:
         return [*self._numbers, *self._categories]
-
-    def snapshot(self) -> Inferred:
-        return self._state
 
     def is_plain(self, values: Values) -> bool:
         """Whether every value is a number for a known feature, so that it is a row as it is."""
@@ -102,11 +108,12 @@ class Features:
                 known += 1
             elif self._is_candidate(name, value, now):
                 to_text("A field's name", name, self._limits.text)
-                new += name not in self._state.suspects
-                known += name in self._state.suspects
+                self._refuse_other_case(name, values, labelled)
+                new += name not in self.state.suspects
+                known += name in self.state.suspects
         if new:
-            check_fields(len(self._numbers) + len(self._state.suspects) + new, self._limits)
-        if not known and not (new and (labelled or not self._numbers)):
+            check_fields(len(self._numbers) + len(self.state.suspects) + new, self._limits)
+        if not known and not (new and (labelled or not self.state.numbers)):
             expected = ", ".join(map(quote, self.names[:5])) or "numbers besides ids and clocks"
             raise InputError(
                 "no_features",
@@ -114,20 +121,32 @@ class Features:
                 f"Send fields such as {expected}, or name them in `features` or `categories`",
             )
 
+    def _refuse_other_case(self, name: str, values: Values, labelled: bool) -> None:
+        """Taken as a new feature, it would leave the known one missing in silence."""
+        folded = name.casefold()
+        is_target = not labelled and folded == self._target.casefold()
+        twin = self._target if is_target else self._folded.get(folded)
+        if twin and twin not in values:
+            raise InputError(
+                "wrong_case",
+                f"This sample has {quote(name)} where the model has {quote(twin)}",
+                "Spell them alike, or name the field in `features` or `ignore`",
+            )
+
     def _accepts_text(self, name: str, text: str) -> bool:
         # A mode first seen as "off" may go on to "eco", which must not get every row refused.
         return (
-            name in self._state.switches
+            name in self.state.switches
             or _switch(text) is not None
             or comparable(text) in self._sentinels
         )
 
     def _is_candidate(self, name: str, value: Value, now: float) -> bool:
-        if not self._infers or name in self._never or name in self._state.left_out:
+        if not self._infers or name in self._never or name in self.state.left_out:
             return False
         if value is None or isinstance(value, str):
             return value is not None and _switch(value) is not None
-        return name in self._state.suspects or not _is_bookkeeping(name, value, now)
+        return name in self.state.suspects or not _is_bookkeeping(name, value, now)
 
     def select(self, values: Values, now: float) -> Row:
         """The features among values that have passed `check`, taking on any new ones."""
@@ -143,13 +162,13 @@ class Features:
                     row[name] = number
         if not self._numbers and not self._categories:
             # With nothing else to go on, even a counter is what the user meant.
-            for name, suspect in list(self._state.suspects.items()):
+            for name, suspect in list(self.state.suspects.items()):
                 row[name] = suspect.last
                 self._add(name)
         return row
 
     def _admits(self, name: str, value: float | str, now: float) -> bool:
-        state = self._state
+        state = self.state
         if not self._is_candidate(name, value, now):
             remember = not isinstance(value, str) and len(name) <= self._limits.text
             if remember and self._is_open(name) and len(state.left_out) < self._limits.fields:
@@ -170,9 +189,10 @@ class Features:
         return self._infers and name not in self._never
 
     def _add(self, name: str) -> None:
-        self._state.suspects.pop(name, None)
-        self._state.numbers.append(name)
+        self.state.suspects.pop(name, None)
+        self.state.numbers.append(name)
         self._numbers[name] = None
+        self._folded[name.casefold()] = name
 
 
 def _switch(text: str) -> float | None:

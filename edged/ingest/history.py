@@ -5,8 +5,9 @@ from datetime import datetime
 
 from edged.config.inputs import InputConfig
 from edged.config.limits import Limits
-from edged.ingest.series import Series, capacity
-from edged.ingest.values import Values
+from edged.ingest.clock import Jump
+from edged.ingest.series import Moment, Series, capacity
+from edged.ingest.values import Value, Values
 from edged.samples import Row
 
 _STATISTICS = ("mean", "std", "min", "max")
@@ -51,13 +52,22 @@ class History:
             return self._config.task == "classification"
         return name in self._config.categories
 
-    def record(self, values: Values, time: float, now: float, *, by_arrival: bool) -> None:
+    def record(self, values: Values, at: Moment) -> None:
         for name, series in self.series.items():
             if name in values:
-                value = values[name]
-                usable = isinstance(value, str) == self._is_text(name)
-                series.add(time, value if usable else None, by_arrival=by_arrival)
-                series.trim(self._span, self._most, now)
+                usable = isinstance(values[name], str) == self._is_text(name)
+                series.add(values[name] if usable else None, at)
+                series.thin(self._span, self._most)
+                series.trim(self._span, self._most, at.now)
+
+    def record_late(self, name: str, value: Value, at: Moment) -> None:
+        """Add a value whose time came from its sample, whichever clock that used."""
+        if series := self.series.get(name):
+            self.record({name: value}, Moment(at.time, at.now, series.by_arrival))
+
+    def correct(self, jump: Jump) -> None:
+        for series in self.series.values():
+            series.correct(jump)
 
     def features(self, time: float) -> Row:
         config = self._config

@@ -1,18 +1,18 @@
-"""Fields from several topics, and truths that find their sample by time."""
+"""The recent values of fields on topics, and the times of samples and of truths."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct, field
 
 from edged.config.inputs import IMAGE, InputConfig
 from edged.config.limits import Limits
-from edged.ingest.features import topic_features
-from edged.ingest.pending import EARLY_WINDOW
-from edged.ingest.series import Series, capacity
-from edged.ingest.values import Values
+from edged.ingest.clock import Jump
+from edged.ingest.features import topic_features, triggers
+from edged.ingest.pending import EARLY_WINDOW, MOST_EARLY
+from edged.ingest.series import Moment, Series, capacity
+from edged.ingest.values import Value, Values
 from edged.samples import Row, Target
 
-_MOST_EARLY = 1000
 # How far out of step with each other publishers that date their own values may be.
 _DISORDER = 3600.0
 
@@ -25,14 +25,16 @@ class JoinState(Struct):
 
 
 class Join:
-    def __init__(self, config: InputConfig, limits: Limits, state: JoinState | None = None) -> None:
-        self.state = state = state or JoinState()
+    def __init__(self, config: InputConfig, limits: Limits, state: JoinState) -> None:
+        self.state = state
         fields = config.topic_fields
-        self._fields = {n: it for n, it in fields.items() if n not in (config.target, IMAGE)}
+        others = (config.target, IMAGE) if config.input == "image" else (config.target,)
+        self._fields = {name: it for name, it in fields.items() if name not in others}
         state.held = {name: state.held.get(name) or Series() for name in self._fields}
-        self.features = topic_features(config)
+        self._features = topic_features(config)
+        self.triggers = triggers(config)
         self._horizon = config.horizon
-        frame_age = fields[IMAGE].max_age if IMAGE in fields else None
+        frame_age = fields[IMAGE].max_age if IMAGE in fields and IMAGE in others else None
         default_tolerance = config.horizon / 4 or frame_age
         self._tolerance = default_tolerance if config.tolerance is None else config.tolerance
         truth = fields.get(config.target)
@@ -41,37 +43,41 @@ class Join:
         if any(it.time for it in fields.values()):
             self._span += config.label_window if truth and truth.time else _DISORDER
         self._most = capacity(len(self._fields) + 2, limits)
+        self._ready: list[float] = []
 
-    def record(self, values: Values, time: float, now: float, *, by_arrival: bool) -> None:
+    def record(self, values: Values, at: Moment) -> None:
         for name, value in values.items():
             if series := self.state.held.get(name):
-                series.add(time, value, by_arrival=by_arrival)
-                series.trim(self._span, self._most, now)
+                series.add(value, at)
+                series.trim(self._span, self._most, at.now)
 
     def values_at(self, time: float) -> Values:
         """Each field's last value no later than `time`, unless it is too old."""
         found = ((n, it.at(time, self._fields[n].max_age)) for n, it in self.state.held.items())
         return {name: value for name, value in found if value is not None}
 
-    def row_of(self, values: Values) -> Row:
-        return {name: it for name in self.features if (it := values.get(name)) is not None}
+    def row_of(self, values: Mapping[str, Value]) -> Row:
+        return {name: it for name in self._features if (it := values.get(name)) is not None}
 
     def has_forgotten(self, time: float) -> bool:
         return any(series.has_forgotten(time) for series in self.state.held.values())
 
-    def note_sample(self, id: str, time: float, now: float, *, by_arrival: bool) -> None:
-        self.state.asked.add(time, id, by_arrival=by_arrival)
-        self.state.asked.trim(self._span, self._most, now)
+    def note_sample(self, id: str, at: Moment, room: int) -> list[str]:
+        """Returns the ids of forecasts that will now never be given a truth."""
+        asked = self.state.asked
+        dropped = [asked.add(id, at)]
+        if self._horizon:
+            dropped.append(asked.thin(2 * self._horizon, min(room, self._most)))
+        asked.trim(self._span, self._most, at.now)
+        return [it for it in dropped if self._horizon and isinstance(it, str) and it != id]
 
-    def note_truth(
-        self, truth: Target | None, time: float, now: float, *, by_arrival: bool
-    ) -> bool:
+    def note_truth(self, truth: Target | None, at: Moment) -> bool:
         """False if this time already has its truth."""
         truths = self.state.truths
-        if truths.at(time, max_age=0) is not None:
+        if truths.at(at.time, max_age=0) is not None:
             return False
-        truths.add(time, truth, by_arrival=by_arrival)
-        truths.trim(self._span, self._most, now)
+        truths.add(truth, at)
+        truths.trim(self._span, self._most, at.now)
         return True
 
     def sample_before(self, time: float) -> str | None:
@@ -93,11 +99,17 @@ class Join:
             if close and truths.reaches(due) and truths.nearest(due) == truth_time:
                 yield str(asked.at(asked_at)), truth_time
 
+    def queue_truth(self, at: Moment, elapsed: float) -> None:
+        if not at.by_arrival and self._is_early(at.time):
+            self.state.early.append((elapsed, at.time))
+        else:
+            self._ready.append(at.time)
+
     def _lagging(self, time: float) -> list[Series]:
-        held = (self.state.held[name] for name in self.features if self._fields[name].time)
+        held = (self.state.held[name] for name in self._features if self._fields[name].time)
         return [series for series in held if not series.reaches(time)]
 
-    def is_early(self, time: float) -> bool:
+    def _is_early(self, time: float) -> bool:
         """Whether features for a truth that brought its own time are likely still on their way.
 
         They are if a feature has had a value at the very time of the last truths, and has none
@@ -111,17 +123,19 @@ class Join:
         previous = self.state.truths.before(time, 2)
         return bool(previous) and any(all(map(series.has, previous)) for series in lagging)
 
-    def release(self, elapsed: float) -> Iterator[float]:
-        """The times of early truths that need wait no longer."""
-        early = self.state.early
+    def release(self, elapsed: float) -> list[float]:
+        """The times of the queued truths that need wait no longer."""
+        early, released = self.state.early, []
         while early:
             since, time = early[0]
-            patient = elapsed - since <= EARLY_WINDOW and len(early) <= _MOST_EARLY
+            patient = elapsed - since <= EARLY_WINDOW and len(early) <= MOST_EARLY
             if patient and self._lagging(time):
-                return
-            del early[0]
-            yield time
+                break
+            released.append(early.pop(0)[1])
+        released += self._ready
+        self._ready.clear()
+        return released
 
-    def shift(self, since: float, seconds: float) -> None:
+    def correct(self, jump: Jump) -> None:
         for series in (*self.state.held.values(), self.state.asked, self.state.truths):
-            series.shift(since, seconds)
+            series.correct(jump)

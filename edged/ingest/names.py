@@ -34,6 +34,10 @@ def is_id(name: str) -> bool:
     return bool(words) and (words[-1] in _ID_ENDINGS or "".join(words) in _ID_NAMES)
 
 
+def is_calendar(name: str) -> bool:
+    return is_clock(name) or words_of(name)[-1:] == ["day"]
+
+
 def is_clock(name: str, value: float | None = None) -> bool:
     """
     >>> is_clock("last_seen"), is_clock("sent_at", 1.7e9), is_clock("cycle_time", 4.2)

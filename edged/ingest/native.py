@@ -39,8 +39,7 @@ class NativeTopics:
         self._config = config
         self._limits = limits
         self._categories = frozenset(config.categories)
-        own = config.fields[config.target].missing if config.target in config.fields else []
-        self._no_target = comparables([*config.missing, *own])
+        self._no_target = comparables(config.missing_in(config.target))
 
     def samples(self, message: Message, label: str | None) -> list[Reading | InputError]:
         if self._config.input == "image":

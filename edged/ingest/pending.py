@@ -8,7 +8,7 @@ from edged.config.limits import Limits
 from edged.samples import Sample, Target
 
 EARLY_WINDOW = 60.0
-_MOST_EARLY = 1000
+MOST_EARLY = 1000
 _MOST_CLOSED = 5000
 # Bytes of memory for a sample with its answer, and for each of its features.
 _SAMPLE_BYTES, _FEATURE_BYTES = 600, 56
@@ -20,6 +20,7 @@ class PendingState(Struct):
     closed: list[tuple[str, bool]] = []
     expired: int = 0
     unmatched: int = 0
+    paused: int = 0
 
 
 def _size(sample: Sample) -> int:
@@ -30,8 +31,7 @@ def _size(sample: Sample) -> int:
 class Pending:
     """Times here are `Clock.elapsed`, so setting the wall clock expires nothing."""
 
-    def __init__(self, window: float, limits: Limits, state: PendingState | None = None) -> None:
-        state = state or PendingState()
+    def __init__(self, window: float, limits: Limits, state: PendingState) -> None:
         self._window = window
         self._most, self._most_bytes = limits.pending, int(limits.pending_size)
         self._waiting = OrderedDict((entry[1].id, entry) for entry in state.waiting)
@@ -41,6 +41,7 @@ class Pending:
         self.bytes = sum(_size(sample) for _, sample in self._waiting.values())
         self.expired = state.expired
         self.unmatched = state.unmatched
+        self.paused = state.paused
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -49,9 +50,13 @@ class Pending:
         entry = self._waiting.get(id)
         return entry[1] if entry else None
 
+    def room_for(self, sample: Sample) -> int:
+        """How many samples like this one can be held."""
+        return max(min(self._most, self._most_bytes // _size(sample)), 1)
+
     def hold(self, sample: Sample, now: float) -> None:
         """A publisher's counter may restart, so the newest sample owns its id."""
-        self._remove(sample.id)
+        self.remove(sample.id)
         self.closed.pop(sample.id, None)
         self._waiting[sample.id] = now, sample
         self.bytes += _size(sample)
@@ -59,14 +64,15 @@ class Pending:
             self._expire_oldest()
 
     def close(self, id: str, *, learned: bool) -> None:
-        self._remove(id)
+        self.remove(id)
         self.closed[id] = learned
+        self.paused += not learned
         if len(self.closed) > _MOST_CLOSED:
             self.closed.popitem(last=False)
 
     def hold_early(self, id: str, target: Target, now: float) -> None:
         self._early.setdefault(id, (now, target))
-        if len(self._early) > _MOST_EARLY:
+        if len(self._early) > MOST_EARLY:
             self._drop_early()
 
     def take_early(self, id: str) -> Target | None:
@@ -78,12 +84,12 @@ class Pending:
         while self._early and next(iter(self._early.values()))[0] < now - EARLY_WINDOW:
             self._drop_early()
 
-    def _remove(self, id: str) -> None:
+    def remove(self, id: str) -> None:
         if entry := self._waiting.pop(id, None):
             self.bytes -= _size(entry[1])
 
     def _expire_oldest(self) -> None:
-        self._remove(next(iter(self._waiting)))
+        self.remove(next(iter(self._waiting)))
         self.expired += 1
 
     def _drop_early(self) -> None:
@@ -98,4 +104,5 @@ class Pending:
             list(self.closed.items()),
             self.expired,
             self.unmatched,
+            self.paused,
         )

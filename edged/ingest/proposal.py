@@ -68,12 +68,21 @@ def _names(findings: list[Finding]) -> list[str]:
     return names
 
 
-def _entry(finding: Finding) -> dict[str, Any]:
+def _availability(topic: str) -> str:
+    """Where Tasmota, or else Zigbee2MQTT, says whether the device is online."""
+    if topic.startswith("tele/") and not topic.endswith("/LWT"):
+        return f"{topic.rpartition('/')[0]}/LWT"
+    return f"{topic}/availability"
+
+
+def _entry(finding: Finding, topics: set[str]) -> dict[str, Any]:
     entry: dict[str, Any] = {"topic": finding.topic}
     if finding.path:
         entry["path"] = finding.path
     if finding.where:
         entry["where"] = dict(finding.where)
+    if (availability := _availability(finding.topic)) in topics:
+        entry["availability"] = availability
     if finding.batched:
         entry["time"] = True
     if finding.kind == "counter":
@@ -105,6 +114,7 @@ def _is_housekeeping(finding: Finding) -> bool:
 def propose(survey: Survey, model: str, wanted_target: str | None) -> Iterator[str]:
     """A model that uses every measurement heard. Other fields are there as comments."""
     findings = [it for it in survey.findings if it.kind not in ("time", "id")]
+    topics = {it.topic for it in findings}
     named = dict(zip(_names(findings), findings, strict=True))
     image = next((name for name, it in named.items() if it.kind == "image"), None)
     target = _choose_target(named, wanted_target, image is not None)
@@ -119,5 +129,5 @@ def propose(survey: Survey, model: str, wanted_target: str | None) -> Iterator[s
     yield f"[models.{_key(model)}.fields]"
     for name, finding in named.items():
         is_feature = not image and finding.kind in _USABLE and not _is_housekeeping(finding)
-        line = f"{_key(IMAGE if name == image else name)} = {_toml(_entry(finding))}"
+        line = f"{_key(IMAGE if name == image else name)} = {_toml(_entry(finding, topics))}"
         yield line if is_feature or name in (image, target) else f"# {line}"

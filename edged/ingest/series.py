@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from msgspec import Struct
 
 from edged.config.limits import Limits
+from edged.ingest.clock import Jump
 from edged.ingest.values import Value
 
 _ENTRY_BYTES = 64
@@ -18,21 +19,38 @@ def capacity(series: int, limits: Limits) -> int:
     return max(min(limits.pending, affordable), 2 * _MARGIN)
 
 
+class Moment(Struct):
+    """When a reading was true, and when it came."""
+
+    time: float
+    now: float
+    by_arrival: bool  # Whether `time` is from this machine's clock, not from the payload.
+
+
 class Series(Struct):
     times: list[float] = []
     values: list[Value] = []
     by_arrival: bool = True  # Whether the latest entry was dated by this machine's clock.
     trimmed: bool = False
 
-    def add(self, time: float, value: Value, *, by_arrival: bool) -> None:
-        """A second value for the same time replaces the first."""
-        self.by_arrival = by_arrival
-        index = bisect_left(self.times, time)
-        if index < len(self.times) and self.times[index] == time:
-            self.values[index] = value
-        else:
-            self.times.insert(index, time)
-            self.values.insert(index, value)
+    def add(self, value: Value, at: Moment) -> Value:
+        """A second value for the same time replaces the first, which is returned."""
+        self.by_arrival = at.by_arrival
+        index = bisect_left(self.times, at.time)
+        if index < len(self.times) and self.times[index] == at.time:
+            replaced, self.values[index] = self.values[index], value
+            return replaced
+        self.times.insert(index, at.time)
+        self.values.insert(index, value)
+        return None
+
+    def thin(self, span: float, most: int) -> Value:
+        """Once half full, keep entries far enough apart that `most` of them cover `span`."""
+        times = self.times
+        if len(times) < max(most // 2, 3) or times[-2] - times[-3] >= 2 * span / most:
+            return None
+        del times[-2]
+        return self.values.pop(-2)
 
     def trim(self, span: float, most: int, now: float) -> None:
         """Keep what is needed to look back over `span`, up to `most` entries."""
@@ -74,10 +92,9 @@ class Series(Struct):
         """Values later than `start`, and no later than `end`."""
         return self.values[bisect_right(self.times, start) : bisect_right(self.times, end)]
 
-    def shift(self, since: float, seconds: float) -> None:
-        """Correct the entries that were dated by a clock which has now been set."""
-        if self.by_arrival and self.times:
-            moved = (time + seconds if time >= since else time for time in self.times)
-            entries = sorted(zip(moved, self.values, strict=True), key=lambda entry: entry[0])
+    def correct(self, jump: Jump) -> None:
+        if self.by_arrival:
+            moved = zip(map(jump.correct, self.times), self.values, strict=True)
+            entries = sorted(moved, key=lambda entry: entry[0])
             self.times = [time for time, _ in entries]
             self.values = [value for _, value in entries]

@@ -149,6 +149,8 @@ class Survey:
             topic = topic.replace("BIRTH/", "DATA/", 1)
         where = _sender(row)
         for path, raw in self._leaves(row).items():
+            if row.metrics is None and path in dict(where):
+                continue
             key = topic, repr(where), path
             if key not in self._findings and len(self._findings) < _MOST_FIELDS:
                 self._findings[key] = Finding(topic, where, path)

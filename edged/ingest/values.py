@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -120,7 +121,8 @@ def to_name(name: str, raw: object, longest: int) -> str | None:
     """
     if raw is None:
         return None
-    text = to_text(name, raw, longest).strip()
+    # macOS stores an accent apart from its letter.
+    text = unicodedata.normalize("NFC", to_text(name, raw, longest).strip())
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     return text.lower() if text.lower() in ("true", "false") else text or None

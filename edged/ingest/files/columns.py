@@ -2,18 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
 from typing import Literal
 
 from edged.errors import InputError
 from edged.ingest import names
 from edged.ingest.files import cells, dates
-from edged.ingest.values import LARGEST, SWITCH_WORDS, Value, comparable, quote, to_name
+from edged.ingest.files.source import Spellings
+from edged.ingest.times import parse_time
+from edged.ingest.values import LARGEST, SWITCH_WORDS, Value, comparable, quote
 
 Kind = Literal["number", "switch", "date", "time of day", "text", "empty"]
-_TESTS = {
+_TESTS: dict[Kind, Callable[[str], bool]] = {
     "number": cells.is_number,
     "switch": cells.is_switch,
     "date": dates.is_date,
@@ -22,6 +25,7 @@ _TESTS = {
 _JUDGED = 100
 _SENTINELS = {"-200", "-999", "-9999", "-99999", "-999.9", "-99.9", "-127", "9999", "65535"}
 _LEAST_RUN = 5
+_NO_NAME = {"", "nan", "null", "na", "n/a", "#n/a", "<na>", "?", "unavailable"}
 
 
 def fold(name: str) -> str:
@@ -34,34 +38,34 @@ class Column:
     index: int
     name: str
     sample: list[str]  # Its first cells that are not blank or missing.
+    is_named: bool = False  # Whether settings or options ask for it.
 
-    @property
+    @cached_property
     def kind(self) -> Kind:
+        """What most of its cells are."""
         judged = self.sample[:: len(self.sample) // _JUDGED + 1]
         if not judged:
             return "empty"
-        for kind, test in _TESTS.items():
-            if 2 * sum(map(test, judged)) > len(judged):
-                break
-        else:
-            return "text"
+        if names.is_calendar(self.name) and all(map(dates.is_day_number, judged)):
+            return "date"
+        passed = (kind for kind, test in _TESTS.items() if 2 * sum(map(test, judged)) > len(judged))
+        kind: Kind = next(passed, "text")
         # A mode that is mostly "off" is still a set of names.
         others = (cell for cell in self.sample if not cells.is_switch(cell))
-        if kind == "switch" and not all(map(cells.is_number, others)):
-            return "text"
-        return kind  # type: ignore[return-value]
+        return "text" if kind == "switch" and not all(map(cells.is_number, others)) else kind
 
-    def is_clock(self) -> bool:
-        first = cells.parse_amount(self.sample[0], ".") if self.sample else None
-        return names.is_clock(self.name, first[0] if first else None)
+    def tells_time(self) -> bool:
+        return self.kind in ("date", "time of day") or names.is_clock(self.name) or self.is_epoch()
+
+    def is_epoch(self) -> bool:
+        first = parse_time(self.sample[0], None) if self.sample else None
+        return first is not None and names.is_clock(self.name, first)
 
     def counts_rows(self) -> bool:
-        """Whether it goes up by one on every row, as a row number does."""
-        if len(self.sample) < _LEAST_RUN:
+        """Whether it starts at 0 or 1 and goes up by one on every row."""
+        if len(self.sample) < _LEAST_RUN or self.sample[0] not in ("0", "1"):
             return False
-        if not all(cell.isdecimal() and len(cell) < 19 for cell in self.sample):
-            return False
-        return all(int(after) - int(before) == 1 for before, after in pairwise(self.sample))
+        return all(cell == str(row) for row, cell in enumerate(self.sample, int(self.sample[0])))
 
     def likely_sentinel(self) -> str | None:
         counts = Counter(re.sub(r"[.,]0+$", "", cell) for cell in self.sample)
@@ -114,26 +118,18 @@ class NumberReader:
 
 
 class NameReader:
-    """Names that differ only in letter case are one, spelled as the commonest of them is."""
-
-    def __init__(self, column: Column, missing: frozenset[Value], longest: int, most: int) -> None:
+    def __init__(self, column: Column, missing: frozenset[Value], spellings: Spellings) -> None:
         self._name = column.name
         self._missing = missing
-        self._longest, self._most = longest, most
-        ranked = Counter(column.sample).most_common()
-        self._spellings = {cell.casefold(): cell for cell, _ in reversed(ranked)}
+        self._spellings = spellings
+        for cell, _ in Counter(column.sample).most_common():  # So the usual spelling wins.
+            with suppress(InputError):  # It is refused later, with its line.
+                self(cell)
 
     def __call__(self, cell: str) -> str | None:
-        key = cell.casefold()
-        if key in _NO_NAME or comparable(cell) in self._missing:
+        if cell.lower() in _NO_NAME or comparable(cell) in self._missing:
             return None
-        name = to_name(self._name, self._spellings.get(key, cell), self._longest)
-        if len(self._spellings) < self._most:
-            self._spellings.setdefault(key, cell)
-        return name
-
-
-_NO_NAME = frozenset({"", "nan", "null", "n/a", "#n/a", "<na>", "unavailable"})
+        return self._spellings.name(self._name, cell)
 
 
 def choose_decimals(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from edged.ingest.times import from_datetime, parse_time
 
@@ -12,6 +12,9 @@ _CLOCK = r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)([.,]\d+)?)? ?([ap]m)?"
 _DATE = re.compile(
     rf"(\d{{1,4}}|[a-z]{{3,9}})[-/. ]+(\d\d?|[a-z]{{3,9}})[-/., ]+(\d{{1,4}})(?:[t, ]+{_CLOCK})?"
 )
+# A spreadsheet's count of days, from 1982 to 2064; or a date written as 20240201.
+_SERIAL = re.compile(r"[3-5]\d{4}(?:[.,]\d+)?")
+_COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -20,6 +23,10 @@ def is_date(cell: str) -> bool:
         with suppress(ValueError):
             return bool(_moment(cell, day_first))
     return False
+
+
+def is_day_number(cell: str) -> bool:
+    return bool(_SERIAL.fullmatch(cell) or _COMPACT.fullmatch(cell))
 
 
 def is_time_of_day(cell: str) -> bool:
@@ -37,7 +44,7 @@ def shows_day_first(cells: Iterable[str]) -> bool | None:
                 return True
             if int(second) > 12:
                 return False
-        elif _ISO.match(cell) or cell[:9].isdecimal():
+        elif _ISO.match(cell) or cell[:9].isdecimal() or is_day_number(cell):
             return True
     return None
 
@@ -50,6 +57,12 @@ def parse_date(cell: str, day_first: bool, zone: tzinfo | None) -> float | None:
 
 
 def _moment(cell: str, day_first: bool) -> datetime:
+    day, _, clock = cell.partition(" ")
+    if _SERIAL.fullmatch(day) and not clock:
+        days = float(day.replace(",", "."))
+        return datetime(1899, 12, 30) + timedelta(seconds=round(days * 86_400))
+    if _COMPACT.fullmatch(day):
+        cell = f"{day[:4]}-{day[4:6]}-{day[6:]} {clock}".strip()
     match = _DATE.fullmatch(cell.lower())
     if not match:
         return datetime.fromisoformat(cell.replace(" UTC", "Z") if _ISO.match(cell) else "")

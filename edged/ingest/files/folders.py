@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,8 +11,8 @@ from typing import IO, TypeAlias
 
 from edged.config.limits import Limits
 from edged.errors import InputError
-from edged.ingest.files.source import Record, Source
-from edged.ingest.values import quote, to_name
+from edged.ingest.files.source import Record, Source, Spellings
+from edged.ingest.values import quote
 
 Parts: TypeAlias = tuple[str, ...]
 _Opener: TypeAlias = Callable[[], IO[bytes]]
@@ -33,7 +32,7 @@ def split_zip_path(path: Path) -> tuple[Path, Parts] | None:
     return None
 
 
-def open_images(path: Path, target: str, limits: Limits) -> Source:
+def open_images(path: Path, target: str, limits: Limits, spellings: Spellings) -> Source:
     files: dict[Parts, _Opener] = {}
     strays: list[str] = []
     for parts, opener in _list_folder(path) if path.is_dir() else _list_zip(path):
@@ -49,9 +48,9 @@ def open_images(path: Path, target: str, limits: Limits) -> Source:
     train, test = _subfolder(files, _TRAIN), _subfolder(files, _TEST)
     # A class may be called train, but then it holds its images directly.
     is_split = any(len(parts) > 1 for parts in train)
-    source = _source(path, train if is_split else files, target, limits)
+    source = _source(path, train if is_split else files, target, limits, spellings)
     if is_split and any(len(parts) > 1 for parts in test):
-        source.test = _source(path, test, target, limits)
+        source.test = _source(path, test, target, limits, spellings)
     if strays:
         source.notes.append(f"Left out {len(strays)} files that are not images: {strays[0]}, ...")
     return source
@@ -73,7 +72,11 @@ def _list_folder(root: Path) -> Iterator[tuple[Parts, _Opener]]:
         ]
         inside = folder.relative_to(root).parts
         for file in files:
-            yield (*inside, file), partial((folder / file).open, "rb")
+            yield (*inside, file), partial(_open_file, folder / file)
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _list_zip(path: Path) -> Iterator[tuple[Parts, _Opener]]:
@@ -126,7 +129,9 @@ def _natural(parts: Parts) -> list[list[int | str]]:
     return [[int(it) if odd % 2 else it for odd, it in enumerate(name)] for name in pieces]
 
 
-def _source(path: Path, files: dict[Parts, _Opener], target: str, limits: Limits) -> Source:
+def _source(
+    path: Path, files: dict[Parts, _Opener], target: str, limits: Limits, spellings: Spellings
+) -> Source:
     sorted_files = sorted((parts for parts in sorted(files) if len(parts) > 1), key=_natural)
     if not sorted_files:
         raise InputError(
@@ -134,29 +139,24 @@ def _source(path: Path, files: dict[Parts, _Opener], target: str, limits: Limits
             f"{path} has no folders of images",
             "Put each class's images in a folder named after it, such as scratch/1.jpg",
         )
-    classes = _class_names([parts[0] for parts in sorted_files], limits)
+    folders = dict.fromkeys(parts[0] for parts in sorted_files)
+    classes = {folder: spellings.name(target, _checked(folder)) for folder in folders}
 
     def records() -> Iterator[Record]:
         for parts in sorted_files:
             load = partial(_read, files[parts], "/".join(parts), int(limits.payload))
             yield Record({}, classes[parts[0]], load_image=load)
 
-    source = Source("image", "classification", target, len(sorted_files), records)
+    source = Source("image", "classification", target, len(sorted_files), records, spellings)
     if loose := len(files) - len(sorted_files):
         source.notes.append(f"Left out {loose} images that are in no class folder.")
     return source
 
 
-def _class_names(folders: list[str], limits: Limits) -> dict[str, str | None]:
-    """Folders that differ only in letter case are one class, as they are on Windows."""
-    spellings: dict[str, str | None] = {}
-    classes = {}
-    for folder in dict.fromkeys(folders):
-        if re.search("[\ud800-\udfff]", folder):
-            raise InputError("bad_file", f"Folder name {quote(folder)} is not UTF-8", "Rename it")
-        name = unicodedata.normalize("NFC", folder).strip()  # macOS stores accents apart.
-        classes[folder] = spellings.setdefault(name.casefold(), to_name("class", name, limits.text))
-    return classes
+def _checked(folder: str) -> str:
+    if re.search("[\ud800-\udfff]", folder):
+        raise InputError("bad_file", f"Folder name {quote(folder)} is not UTF-8", "Rename it")
+    return folder
 
 
 def _read(opener: _Opener, name: str, largest: int) -> bytes:

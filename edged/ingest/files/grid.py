@@ -22,6 +22,7 @@ Line: TypeAlias = tuple[int, list[str]]  # Its number in the file, and its cells
 _SEPARATORS = (";", "\t", ",", "|", " ")  # In order of preference, where several fit.
 _HEAD_LINES = 200
 _LONGEST_LINE = 1 << 20
+_JSON = {".jsonl", ".ndjson", ".json"}
 _SPREADSHEETS = {".xlsx", ".xls", ".xlsm", ".ods", ".numbers", ".parquet"}
 
 
@@ -30,6 +31,7 @@ class Grid:
     names: list[str]
     rows: Callable[[], Iterator[Line]]  # Each as wide as `names`.
     separator: str | None  # None for JSON, whose numbers have one spelling.
+    last: int  # The column that the first row ends with.
 
 
 def read_grid(path: Path, limits: Limits) -> Grid:
@@ -45,7 +47,7 @@ def read_grid(path: Path, limits: Limits) -> Grid:
             f"{path} is one JSON array",
             "Put one object on each line, as `jq -c '.[]'` does",
         )
-    if first.startswith("{"):
+    if first.startswith("{") or _JSON.intersection(map(str.lower, path.suffixes[-2:])):
         return _json_grid(path, limits)
     return _separated_grid(path, head, limits)
 
@@ -85,15 +87,17 @@ def _json_grid(path: Path, limits: Limits) -> Grid:
                 raise at_line(path, number, error) from None
 
     names: dict[str, object] = {}
+    first_width = 0
     for _, row in objects():  # A field may first appear on any line.
         names |= row
+        first_width = first_width or len(row)
         documents.check_fields(len(names), limits)
 
     def rows() -> Iterator[Line]:
         for number, row in objects():
             yield number, ["" if row.get(name) is None else str(row[name]) for name in names]
 
-    return Grid(list(names), rows, None)
+    return Grid(list(names), rows, None, first_width - 1)
 
 
 def at_line(path: Path, number: int, error: InputError) -> InputError:
@@ -105,7 +109,7 @@ def _split(lines: Iterator[str], separator: str, *, strict: bool) -> Iterator[Li
     """Rows with something in them, less comments."""
     if separator == " ":
         lines = (line.strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     start = 1
     for row in reader:
         cells = [cell.strip() for cell in row]
@@ -194,7 +198,7 @@ def _separated_grid(path: Path, head: list[str], limits: Limits) -> Grid:
         except csv.Error as error:
             raise InputError("bad_file", f"{path} is not valid CSV: {error}", "Mend it") from None
 
-    return Grid(names, read, separator)
+    return Grid(names, read, separator, len(names) - 1)
 
 
 def _has_row_names(body: list[list[str]]) -> bool:

@@ -1,13 +1,15 @@
 """What every kind of file gives, and how its records enter a model."""
 
 import base64
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from edged.config.inputs import IMAGE
-from edged.ingest.values import Values
+from edged.config.limits import Limits
+from edged.ingest.values import Values, to_name
 from edged.samples import Reading, Target
 
 Task = Literal["regression", "classification"]
@@ -22,6 +24,23 @@ class Record:
     load_image: Callable[[], bytes] | None = None
 
 
+class Spellings:
+    """Names that differ only in letter case, spacing or a full stop are one, spelled as first."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._known: dict[tuple[str, str], str | None] = {}
+
+    def name(self, column: str, text: str) -> str | None:
+        key = column, " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+        if key in self._known:
+            return self._known[key]
+        name = to_name(column, " ".join(text.split()), self._limits.text)
+        if len(self._known) < self._limits.classes + self._limits.fields:
+            self._known[key] = name
+        return name
+
+
 @dataclass
 class Source:
     """Each iteration reads from the start, and raises InputError at a row that makes no sense."""
@@ -31,6 +50,8 @@ class Source:
     target: str
     count: int | None
     records: Callable[[], Iterator[Record]]
+    spellings: Spellings
+    columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     test: "Source | None" = None
 
