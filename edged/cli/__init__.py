@@ -18,7 +18,10 @@ COMMANDS = {
     "grid": "Compare replay methods, sparsities and buffer sizes",
     "inspect": "Listen to topics, and print settings that would read them",
     "ctl": "Send a request to a running daemon",
+    "export": "Write a model to one checked file",
+    "import": "Replace a model with an exported one",
     "backbone": "Fetch and export an image feature extractor",
+    "doctor": "Check this board, and suggest a backbone",
 }
 EXTRAS = {
     "PIL": "vision",

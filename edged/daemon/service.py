@@ -118,7 +118,8 @@ class Daemon:
         problems = {name: worker.problem for name, worker in self.workers.items()}
         self._notifier.status("; ".join(f"{n}: {problems[n] or v}" for n, v in verdicts.items()))
         # A broker that is away must not fail the unit: the daemon waits for it.
-        if "loading" not in verdicts.values() and (self.is_online or any(problems.values())):
+        is_waiting = any(problems[name] for name, v in verdicts.items() if v == "disconnected")
+        if "loading" not in verdicts.values() and (self.is_online or is_waiting):
             self._notifier.ready()
 
     def _shut_down(self) -> None:

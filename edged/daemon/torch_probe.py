@@ -9,6 +9,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from edged.backbones.store import cache_folder
 from edged.config.model import ModelConfig
@@ -23,11 +24,18 @@ maps = torch.nn.functional.conv2d(torch.ones(2, 8, 16, 16), weights).flatten(1)
 (maps @ maps.T).tanh().sum().backward()
 torch.linalg.eigh(torch.eye(8))
 weights.grad.numpy()
+print(torch.__version__, torch.version.cuda is not None, torch.cuda.is_available())
 """
 REMEDY = (
     "Install a build of torch for this CPU, as deploy/install.sh does; on a Jetson Nano, 2.5.1. "
     "An image model with classification.adapt = false needs no torch"
 )
+
+
+class Build(NamedTuple):
+    version: str
+    for_cuda: bool
+    has_gpu: bool
 
 
 def needs_torch(model: ModelConfig) -> bool:
@@ -46,7 +54,7 @@ def require_working_torch() -> None:
     with suppress(OSError):
         record.stat()
         return
-    _try_torch()
+    try_torch()
     with suppress(OSError):
         record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         record.touch()
@@ -64,7 +72,7 @@ def _identity(module: Path) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
-def _try_torch() -> None:
+def try_torch() -> Build:
     command = [sys.executable, "-P", "-c", TRIAL]
     try:
         child = subprocess.run(
@@ -80,3 +88,5 @@ def _try_torch() -> None:
         reason = signal.strsignal(-child.returncode) if child.returncode < 0 else last_words
         cause = f"The installed torch cannot run on this {platform.machine()} CPU ({reason})"
         raise SetupError("bad_torch", cause, REMEDY)
+    version, for_cuda, has_gpu = child.stdout.split()[-3:]
+    return Build(version, for_cuda == "True", has_gpu == "True")

@@ -64,6 +64,7 @@ MODEL = {
     "checkpoint_age_seconds": Figure("Time since the last checkpoint."),
     "checkpoint_bytes": Figure("Size of the last checkpoint."),
     "journal_bytes": Figure("Size of the journal since that checkpoint."),
+    "unwritten_bytes": Figure("Labelled samples that wait in memory for the disk."),
     "damaged_files": Figure("Stored files that were found damaged.", "counter"),
     "drift": Figure("Evidence, from 0 to 1, that the target now behaves differently."),
     "drift_events": Figure("Times that the evidence has reached 1.", "counter"),

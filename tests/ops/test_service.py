@@ -1,0 +1,181 @@
+"""The daemon as systemd sees it. scripts/ops/systemd.sh runs it under the real one."""
+
+import json
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from http.client import HTTPConnection
+from pathlib import Path
+
+import pytest
+
+from edged.daemon import health, service
+from edged.daemon.worker import Worker
+from edged.mqtt.connection import Connection
+from scripts.rig import wait_until
+from tests.ops.boards import PI5, lay_out
+
+NOX = '[models.nox]\ntask = "regression"\ntarget = "y"\n'
+
+
+class Systemd:
+    """Collects what a service sends to NOTIFY_SOCKET."""
+
+    def __init__(self, folder):
+        self.socket, self.heard = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM), []
+        self.socket.bind(str(folder / "notify"))
+        self.socket.setblocking(False)
+        self.env = {"NOTIFY_SOCKET": str(folder / "notify"), "WATCHDOG_USEC": "200000"}
+
+    def lines(self):
+        try:
+            while True:
+                self.heard += self.socket.recv(4096).decode().splitlines()
+        except BlockingIOError:
+            return self.heard
+
+    def wait(self, line, count=1):
+        wait_until(lambda: self.lines().count(line) >= count, 120, line)
+
+
+@pytest.fixture
+def systemd(tmp_path_factory):
+    listener = Systemd(tmp_path_factory.mktemp("s"))
+    with listener.socket:
+        yield listener
+
+
+def get(daemon, path):
+    connection = HTTPConnection("127.0.0.1", daemon.http_port, timeout=30)
+    connection.request("GET", path)
+    reply = connection.getresponse()
+    return reply.status, reply.read().decode()
+
+
+def hang_when_told(owner, method):
+    """Once the file `hang` is beside the state, that method never returns."""
+    health.SLACK_S, service.TICK_S, service.STUCK_GRACE_S = 0, 0.05, 0.2
+    sound, signal_file = getattr(owner, method), Path(os.environ["EDGED_STORAGE__DIR"], "hang")
+
+    def hanging(*arguments):
+        if signal_file.exists():
+            threading.Event().wait()
+        return sound(*arguments)
+
+    setattr(owner, method, hanging)
+
+
+def hang_worker():
+    hang_when_told(Worker, "_run_jobs")
+
+
+def hang_network():
+    hang_when_told(Connection, "_pump")
+
+
+@pytest.mark.parametrize("hang", [hang_worker, hang_network])
+def test_the_watchdog_starves_when_one_thread_hangs(make_daemon, systemd, hang):
+    daemon = make_daemon(f"hang_timeout = 1.5\n{NOX}", forked=True, prepare=hang, env=systemd.env)
+    daemon.start()
+    systemd.wait("READY=1")
+    systemd.wait("WATCHDOG=1", 3)
+    assert get(daemon, "/healthz") == (200, '{"status":"ok","models":{"nox":"ok"}}')
+
+    (daemon.state / "hang").touch()
+    systemd.wait("STATUS=nox: stuck")
+    fed = systemd.lines().count("WATCHDOG=1")
+    status, body = get(daemon, "/healthz")
+    assert (status, json.loads(body)["models"]) == (503, {"nox": "stuck"})
+    assert 'edged_model_healthy{device="rig",model="nox"} 0.0' in get(daemon, "/metrics")[1]
+    time.sleep(0.5)
+    assert systemd.lines().count("WATCHDOG=1") == fed
+
+
+def test_with_no_watchdog_a_hung_daemon_exits_and_shows_where(make_daemon):
+    daemon = make_daemon(f"hang_timeout = 1.5\n{NOX}", forked=True, prepare=hang_worker).start()
+    (daemon.state / "hang").touch()
+    assert daemon.process.wait(60) == 1
+    assert "no progress in model 'nox'" in daemon.log
+    assert "in hanging" in daemon.log
+
+
+def test_a_broker_that_is_away_fails_neither_the_start_nor_the_watchdog(
+    make_daemon, broker, systemd
+):
+    broker.stop()
+    daemon = make_daemon(NOX, forked=True, env=systemd.env).launch()
+    systemd.wait("READY=1")
+    systemd.wait("WATCHDOG=1", systemd.lines().count("WATCHDOG=1") + 2)
+    assert any("Cannot use the broker" in line for line in systemd.lines())
+    assert get(daemon, "/healthz") == (
+        503,
+        '{"status":"unhealthy","models":{"nox":"disconnected"}}',
+    )
+    broker.start()
+    systemd.wait("STATUS=nox: ok")
+    assert daemon.stop() == 0
+    assert systemd.lines().count("STOPPING=1") == 1
+
+
+def test_reload_takes_good_settings_and_keeps_running_on_bad_ones(make_daemon, probe, systemd):
+    daemon = make_daemon(NOX, env=systemd.env).start()
+    probe.send("nox/sample", {"x": 1, "y": 2})
+    probe.wait_learned("nox", 1)
+    instance = probe.request("stats")["data"]["instance"]
+
+    for text, said in [(NOX, "nothing to reload"), (NOX + "tsak = 1", "did you mean task")]:
+        daemon.config.write_text(text)
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_until(lambda said=said: said in daemon.log)
+    assert probe.request("stats")["data"]["instance"] == instance
+
+    daemon.config.write_text(NOX + NOX.replace("nox", "co"))
+    daemon.process.send_signal(signal.SIGHUP)
+    systemd.wait("RELOADING=1")
+    probe.send("nox/sample", {"x": 2, "y": 4})
+    systemd.wait("READY=1", 2)
+    assert probe.wait_learned("nox", 2)["learned"] == 2
+    assert probe.stats("co")["state"] == "running"
+    assert daemon.stop() == 0
+
+
+def test_a_hot_board_with_its_port_taken_pauses_training_but_still_learns(
+    make_daemon, probe, tmp_path
+):
+    sysfs = lay_out(tmp_path / "sys", PI5 | {"class/thermal/thermal_zone0/temp": "85000"})
+    daemon = make_daemon(f"telemetry.sysfs = '{sysfs}'\n{NOX}", forked=True)
+    with socket.create_server(("127.0.0.1", daemon.http_port)):
+        daemon.start()
+    probe.send("nox/sample", {"x": 1, "y": 2})
+    stats = probe.wait_learned("nox", 1)
+    assert (stats["training_share"], stats["governor"]["heat"]) == (0, 2)
+    assert "Running without HTTP" in daemon.log
+    assert "background training paused" in daemon.log
+
+
+def test_a_torch_that_this_cpu_cannot_run_is_a_clear_error(make_daemon, tmp_path):
+    crash = "import os, signal\nos.kill(os.getpid(), signal.SIGILL)"
+    site = lay_out(tmp_path / "site", {"torch/__init__.py": crash})
+    env = {"PYTHONPATH": str(site), "EDGED_CACHE": str(tmp_path / "cache")}
+    result = make_daemon(NOX, env=env).command("run")
+    assert result.returncode == 1
+    assert "torch cannot run on this" in result.stderr
+    assert "Illegal instruction" in result.stderr
+
+
+def test_torch_is_tried_once_for_each_build(tmp_path, monkeypatch):
+    from edged.daemon import torch_probe
+
+    trials = tmp_path / "trials"
+    counting = f"open({str(trials)!r}, 'a').write('x'); print('2.5.1 False False')"
+    monkeypatch.setattr(torch_probe, "TRIAL", counting)
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    monkeypatch.setenv("EDGED_CACHE", str(tmp_path / "cache"))
+    monkeypatch.syspath_prepend(lay_out(tmp_path / "site", {"torch/__init__.py": ""}))
+    for build, expected in [("1", "x"), ("1", "x"), ("2", "xx")]:
+        lay_out(tmp_path / "site", {"torch/version.py": build})
+        torch_probe.require_working_torch()
+        assert trials.read_text() == expected
