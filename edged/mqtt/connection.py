@@ -135,9 +135,9 @@ class Connection:
     def _attempt(self) -> None:
         self._dialled = time.monotonic()
         try:
-            for self._protocol in self._versions:
-                self._reason, self._heard_back = None, False
-                self._serve(dial(self._config, self._identity, self._protocol))
+            for protocol in self._versions:
+                self._protocol, self._reason, self._heard_back = protocol, None, False
+                self._serve(dial(self._config, self._identity, protocol))
                 if self._heard_back or self._closing.is_set():
                     break
         except Exception as error:  # The thread must outlive anything, or the model goes deaf.

@@ -56,7 +56,7 @@ def run(folder, seconds=30, settings=""):
     offered = sent["frames"] / sensor.seconds
     return (
         f"{offered:.0f} frames a second offered, {offered / capacity:.1f} times the {capacity:.0f}"
-        f" it handles; {parts['shed']} of {sent['frames']} shed, and no labelled one; memory grew by"
+        f" it handles; {parts['shed']} of {sent['frames']} shed, none labelled; memory grew by"
         f" {(max(memory) - before) / MIB:.0f} MiB; the sensor model lost no label, with a p99 of"
         f" {np.percentile(sensor.latencies, 99) * 1000:.1f} ms"
     )

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from scripts.trials import bad_disk, broker_faults, kills, power_cuts
+from scripts.trials import bad_disk, broker_faults, kills, overload, power_cuts, soak
 
 
 def test_kills(tmp_path):
@@ -28,3 +28,11 @@ def test_bad_disk(tmp_path):
 
 def test_broker_faults(tmp_path):
     assert "learned once" in broker_faults.run(tmp_path, restarts=3)
+
+
+def test_overload(tmp_path):
+    assert "none labelled" in overload.run(tmp_path, 2, '[limits]\nqueue = "1MiB"\n')
+
+
+def test_soak(tmp_path):
+    assert "resident" in soak.run(tmp_path, messages=2000, frames=200)
