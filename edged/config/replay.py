@@ -14,8 +14,7 @@ class ReplayConfig(Section):
 
     method: MethodName | None = Field(
         default=None,
-        description="The replay method. Unset, it is `er-ace`, or with the `paper` preset `der`, "
-        "which is the loss of the paper's Algorithm 1.",
+        description="The replay method. Unset, it is `er-ace`, or with the `paper` preset `der++`.",
     )
     sparsity: float = Field(
         default=0.75,
@@ -37,7 +36,7 @@ class ReplayConfig(Section):
         description="New samples in a training step. As many stored ones are replayed with them.",
     )
     learning_rate: float = Field(
-        default=0.1,
+        default=0.3,
         gt=0,
         le=10,
         description="Longest move of a channel in one step, as a multiple of its typical weight.",

@@ -73,10 +73,13 @@ class Der(Method):
             row[: len(entry.logits)] = entry.logits[: len(row)]
         for entry, row in zip(fresh.entries, fresh.logits.detach().cpu().numpy(), strict=True):
             entry.logits[: len(row)] = np.where(row > HIDDEN, row, np.nan)[: len(entry.logits)]
-        # A class first seen after a sample was stored has no logit worth keeping.
-        target = model.network.tensor(stored)
-        drift = (past.logits - target)[~target.isnan() & (past.logits > HIDDEN)]
-        holding = model.config.logit_weight * drift.square().sum() / max(1, len(drift))
+        # A class that came after a sample was stored has no logit for it. It is free to fall, but
+        # not to rise above the lowest that was stored, where a fixed set of outputs would have it.
+        known = ~np.isnan(stored)
+        lowest = stored.min(1, keepdims=True, initial=-HIDDEN, where=known)
+        drift = past.logits - model.network.tensor(np.where(known, stored, lowest))
+        drift = torch.where(model.network.tensor(known), drift, drift.relu())
+        holding = model.config.logit_weight * drift.square().sum() / max(1, drift.numel())
         return cross_entropy(fresh.logits, fresh.labels), holding
 
 

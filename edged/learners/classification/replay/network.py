@@ -21,6 +21,8 @@ ALL = slice(None)
 class Gradient(NamedTuple):
     rows: Tensor  # One for each chosen channel.
     bias: Tensor
+    mean_input: Tensor  # What each weight of a row multiplies, on average.
+    input_power: Tensor  # The mean square of those inputs.
 
 
 @dataclass
@@ -41,7 +43,8 @@ class Layer:
                 return self._conv_gradient(x, upstream[:, channels], channels)
             x, upstream = x.movedim(1, -1), upstream.movedim(1, -1)
         upstream = upstream.flatten(0, -2)[:, channels]
-        return Gradient(upstream.T @ x.flatten(0, -2), upstream.sum(0))
+        x = x.flatten(0, -2)
+        return Gradient(upstream.T @ x, upstream.sum(0), x.mean(0), _power(x))
 
     def _conv_gradient(self, x: Tensor, upstream: Tensor, channels: Channels) -> Gradient:
         count = upstream.shape[1]
@@ -51,7 +54,17 @@ class Layer:
         rows = torch.nn.grad.conv2d_weight(
             x, shape, upstream, groups=count if depthwise else 1, **options
         )
-        return Gradient(rows.flatten(1), upstream.sum((0, 2, 3)))
+        if depthwise:  # Each row has an input of its own, so no one mean serves them.
+            mean, power = x.new_zeros(1), x.square().mean((0, 2, 3))
+        else:
+            mean, power = x.mean((0, 2, 3)), _power(x)
+        spread = mean.repeat_interleave(shape[2] * shape[3])
+        return Gradient(rows.flatten(1), upstream.sum((0, 2, 3)), spread, power)
+
+
+def _power(x: Tensor) -> Tensor:
+    length: Tensor = torch.linalg.vector_norm(x)
+    return length * length / x.numel()
 
 
 class Record(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 import onnx
 from numpy.typing import NDArray
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 from edged.errors import SetupError
 from edged.learners.classification.replay.graph import Graph, Node
@@ -41,6 +41,21 @@ def read_graph(model: onnx.ModelProto) -> Graph:
     return Graph(source, outputs, nodes, weights, pretrained=True)
 
 
+def build_model(graph: Graph) -> onnx.ModelProto:
+    """An ONNX model of a graph that did not come from one."""
+    nodes = [
+        helper.make_node(node.op, node.inputs, [node.output], **node.attributes)
+        for node in graph.nodes
+    ]
+    source, *outputs = (
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
+        for name in (graph.input, *graph.outputs)
+    )
+    weights = [numpy_helper.from_array(array, name) for name, array in graph.weights.items()]
+    body = helper.make_graph(nodes, "edged", [source], outputs, weights)
+    return helper.make_model(body, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+
+
 def write_weights(model: onnx.ModelProto, weights: Mapping[str, NDArray[Any]]) -> onnx.ModelProto:
     """A copy of the model with these initializers replaced."""
     trained = onnx.ModelProto()
@@ -52,7 +67,7 @@ def write_weights(model: onnx.ModelProto, weights: Mapping[str, NDArray[Any]]) -
 
 
 def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
-    values = {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}
+    values = {item.name: helper.get_attribute_value(item) for item in node.attribute}
     return {
         name: numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
         for name, value in values.items()

@@ -50,7 +50,7 @@ class Teachable(ABC):
     ) -> None:
         paper = config.preset == "paper"
         if paper and replay.method is None:
-            replay = replay.model_copy(update={"method": "der"})
+            replay = replay.model_copy(update={"method": "der++"})
         samples = PAPER_BUFFER if paper else usual_samples
         self._config, self._replay, self._seed = config, replay, seed
         self._buffer = ReplayBuffer(

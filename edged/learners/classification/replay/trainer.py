@@ -1,5 +1,6 @@
 """The one training loop: Algorithm 1 of the paper, a step at a time."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -51,6 +52,7 @@ class Trainer:
         self._augment = augment or (_drop_some if self._method.views > 1 else None)
         self._optimizer = ChannelDescent()
         self._plan: dict[str, int] | None = None
+        self._known: set[int] = set()  # The labels that have a row in the classifier.
         self._batches_awake = 0
 
     def learn(self, fresh: Sequence[Entry], pool: Sequence[Entry]) -> None:
@@ -72,12 +74,13 @@ class Trainer:
     def forget_classes(self) -> None:
         """Call when labels have changed their meaning. The network keeps its weights."""
         self.dense.pop("classes", None)
-        self._optimizer.peaks.pop("dense/classes", None)
-        self._method.state = {}
+        self._known, self._method.state = set(), {}
 
     def logits(self, features: Tensor, classes: Tensor) -> Tensor:
-        cosines = functional.normalize(features) @ functional.normalize(classes).T
-        return (_LOGIT_SCALE * cosines).masked_fill(~self.dense["classes"].any(1), HIDDEN)
+        logits = _unit(features) @ (_LOGIT_SCALE * _unit(classes)).T
+        if len(self._known) == len(classes):
+            return logits
+        return logits.masked_fill(~self.dense["classes"].any(1), HIDDEN)
 
     def trained_tensors(self) -> dict[str, Tensor]:
         """The network's own tensors, of the layers that have trained."""
@@ -95,6 +98,7 @@ class Trainer:
             "batches_awake": self._batches_awake,
             "method": self._method_name,
             "random": dump_random(self.rng),
+            "labels": sorted(self._known),
             "masked_layers": list(self.mask),
         }
         return nest(
@@ -114,6 +118,7 @@ class Trainer:
 
         progress = part(snapshot, "progress").meta
         self.steps, self._batches_awake = progress["steps"], progress["batches_awake"]
+        self._known = set(progress["labels"])
         load_random(self.rng, progress["random"])
         for name, tensor in load("weights").items():
             self.network.weights[name].copy_(tensor)
@@ -141,12 +146,13 @@ class Trainer:
             self.mask = dict.fromkeys(self._plan, ALL)
 
         features, records = self.network.forward(inputs, self._plan if scoring else self.mask)
-        if not features.detach().norm().isfinite():
+        if not math.isfinite(features.detach().square().sum()):
             if not all(tensor.isfinite().all() for tensor in self.trained_tensors().values()):
                 raise FloatingPointError("Replay training left weights that are not finite")
             return  # A sample overflowed. The weights are good, and the next batch may be too.
-        labels = self.network.tensor([entry.label for entry in entries])
-        self._add_classes(features.detach(), labels)
+        labels = self.network.tensor(np.array([entry.label for entry in entries]))
+        if not (present := {entry.label for entry in entries}) <= self._known:
+            self._add_classes(features.detach(), labels, present)
         logits = self.logits(features, self.dense["classes"])
         batch = Batch(entries, inputs, labels, features, logits)
         split = len(fresh) * views
@@ -156,13 +162,15 @@ class Trainer:
         self._descend(fresh_loss + past_loss, records)
         self.steps += 1
 
-    def _add_classes(self, features: Tensor, labels: Tensor) -> None:
+    def _add_classes(self, features: Tensor, labels: Tensor, present: set[int]) -> None:
         """Start a new label's row at the direction of its samples."""
         rows = self.dense.get("classes", features[:0]).detach()
-        rows = functional.pad(rows, (0, 0, 0, max(0, int(labels.max()) + 1 - len(rows))))
-        for label in labels[~rows.any(1)[labels]].unique():
+        rows = functional.pad(rows, (0, 0, 0, max(0, max(present) + 1 - len(rows))))
+        for label in present - self._known:
             rows[label] = functional.normalize(features[labels == label].mean(0) + 1e-6, dim=0)
         self.dense["classes"] = rows.requires_grad_()
+        self._optimizer.peaks.pop("dense/classes", None)
+        self._known |= present
 
     def _choose_mask(
         self, plan: Mapping[str, int], records: Mapping[str, Record], *losses: Tensor
@@ -200,11 +208,19 @@ class Trainer:
     def _descend(self, loss: Tensor, records: Mapping[str, Record]) -> None:
         layers, dense = self.gradients(loss, records, self.mask)
         rate = self.config.learning_rate
-        for name, gradient in layers.items():
-            layer = self.network.layers[name]
-            self._optimizer.update_layer(name, layer, gradient, self.mask[name], rate)
-        for name, slope in dense.items():
-            self._optimizer.update(f"dense/{name}", self.dense[name], slope, rate * _DENSE_RATE)
+        for name, slope in layers.items():
+            layer, channels = self.network.layers[name], self.mask[name]
+            if layer.bias is None:
+                self._optimizer.update(name, layer.rows, slope.rows, rate, channels)
+            else:
+                self._optimizer.update_layer(name, layer.rows, layer.bias, slope, rate, channels)
+        for name, gradient in dense.items():
+            rows = self.dense[name].detach()
+            self._optimizer.update(f"dense/{name}", rows, gradient, rate * _DENSE_RATE, ALL)
+
+
+def _unit(rows: Tensor) -> Tensor:
+    return rows * (rows * rows).sum(1, keepdim=True).add(1e-12).rsqrt()
 
 
 def _drop_some(inputs: Inputs, rng: np.random.Generator) -> Inputs:

@@ -105,7 +105,7 @@ class SensorClassifier(Teachable):
         return self._buffer_stats() | trust | {"training_steps": steps}
 
     def fingerprint(self) -> dict[str, str]:
-        return {"learner": "sensor-classifier", "preset": self._config.preset}
+        return {"classification.preset": self._config.preset}
 
     def snapshot(self) -> Snapshot:
         progress = {
