@@ -1,6 +1,7 @@
 """The daemon's own MQTT session: its status, its telemetry, and requests."""
 
 import queue
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from edged.daemon.reports import Reports
 from edged.daemon.requests import Requests
 from edged.mqtt.connection import Connection, Outgoing, Receipt
 from edged.mqtt.dial import Identity
+from edged.mqtt.discovery import Discovery
 from edged.mqtt.topics import Topics
 from edged.samples import Message
 
@@ -26,14 +28,19 @@ class _Sender(msgspec.Struct):
 
 
 class Control:
-    """All but its callbacks run on the daemon's main thread, through `serve`."""
+    """Runs on the daemon's main thread, through `serve`. Requests, which may wait for a model or
+    the disk, are answered in order by a thread of their own.
+    """
 
     def __init__(
         self, settings: Settings, reports: Reports, requests: Requests, wake: Callable[[], None]
     ) -> None:
         self._topics, self._interval = Topics(settings.device), settings.telemetry.interval
         self._reports, self._requests, self._wake = reports, requests, wake
-        self._waiting: queue.SimpleQueue[tuple[Message, Receipt | None]] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._asked: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._discovery = Discovery(settings) if settings.home_assistant.discovery else None
+        filters = [self._topics.request("#"), self._topics.status, self._topics.telemetry]
         self._announced: tuple[int, bool] | None = None
         self._reported_at = self._clashed_at = float("-inf")
         # The id is unique so that two daemons with one name can both stay connected to say so.
@@ -43,15 +50,30 @@ class Control:
                 f"edged:{settings.device}::{reports.instance}",
                 will=(self._topics.status, "offline"),
             ),
-            [self._topics.request("#"), self._topics.status, self._topics.telemetry],
+            filters + (self._discovery.subscriptions if self._discovery else []),
             self._keep,
             on_change=wake,
-            has_room=lambda: self._waiting.qsize() < MAX_WAITING,
+            has_room=lambda: self._waiting.qsize() + self._asked.qsize() < MAX_WAITING,
         )
+        threading.Thread(target=self._answer_requests, name="requests", daemon=True).start()
 
     def _keep(self, message: Message, receipt: Receipt | None) -> None:
-        self._waiting.put((message, receipt))
-        self._wake()
+        if receipt:
+            self.connection.send(acks=[receipt])
+        if not f"{message.topic}/".startswith(self._topics.request("")):
+            self._waiting.put(message)
+            self._wake()
+        elif not message.retained:  # A retained request would be obeyed at every reconnect.
+            self._asked.put(message)
+
+    def _answer_requests(self) -> None:
+        while request := self._asked.get():
+            verb = request.topic[len(self._topics.request("")) :]
+            try:
+                reply = msgspec.json.encode(self._requests.answer(verb, request.payload, "mqtt"))
+                self.connection.send([Outgoing(self._topics.response(verb), reply, qos=1)])
+            except (ValueError, RecursionError) as error:  # Such as a topic one byte too long.
+                log.warning("cannot send a reply", reason=str(error))
 
     def seconds_to_telemetry(self) -> float:
         if not self.connection.ready:
@@ -60,14 +82,12 @@ class Control:
 
     def serve(self, *, online: bool) -> None:
         for _ in range(self._waiting.qsize()):
-            message, receipt = self._waiting.get()
-            if receipt:
-                self.connection.send(acks=[receipt])
-            if not message.retained:  # A retained request would be obeyed at every reconnect.
-                self._dispatch(message)
+            self._dispatch(self._waiting.get())
         if not self.connection.ready:
             return
         if self._announced != (self.connection.connects, online):
+            if self._discovery:
+                self.connection.send(self._discovery.announcements())
             self._announce(online)
             self._reported_at = float("-inf")
             if online:
@@ -91,16 +111,16 @@ class Control:
         self.connection.send([Outgoing(self._topics.telemetry, report)])
 
     def _dispatch(self, message: Message) -> None:
-        if message.topic == self._topics.telemetry:
+        if message.topic not in (self._topics.telemetry, self._topics.status):
+            if self._discovery:
+                self.connection.send(self._discovery.react(message))
+        elif message.retained:
+            return
+        elif message.topic == self._topics.telemetry:
             self._check_sender(message)
-        elif message.topic == self._topics.status:
+        elif message.payload != b"online" and self._announced and self._announced[1]:
             # After a power cut, the will of the old connection can arrive after this one's start.
-            if message.payload != b"online" and self._announced and self._announced[1]:
-                self._announce(online=True)
-        else:
-            verb = message.topic[len(self._topics.request("")) :]
-            reply = msgspec.json.encode(self._requests.answer(verb, message.payload))
-            self.connection.send([Outgoing(self._topics.response(verb), reply, qos=1)])
+            self._announce(online=True)
 
     def _check_sender(self, telemetry: Message) -> None:
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):

@@ -19,16 +19,23 @@ from edged.storage.folder import make_private_folder, write_whole
 def open_session(
     name: str, settings: Settings, inbox: Inbox, on_change: Callable[[], None]
 ) -> Connection:
-    base_topic = Topics(settings.device).model(name)
-    filters = Decoder(settings.models[name], settings.limits, base_topic).subscriptions
+    config, device = settings.models[name], settings.device_of(name)
+    filters = Decoder(config, settings.limits, Topics(device).model(name)).subscriptions
+    trainer = config.sharing.follow
+    if trainer:
+        filters = [f"$share/edged-{device}-{name}/{topic}" for topic in filters]
     return Connection(
         settings.mqtt,
-        Identity(f"edged:{settings.device}:{name}", durable=True),
+        # The broker would go on giving a dead replica its share if it kept the session.
+        Identity(f"edged:{settings.device}:{name}", durable=not trainer),
         filters,
         inbox.put,
         on_change=on_change,
         has_room=inbox.has_room,
         obsolete=_obsolete_filters(settings.storage.dir / name / "subscriptions.json", filters),
+        held=trainer
+        and f"This replica waits for a first snapshot from '{trainer}', whose model "
+        f"'{name}' needs sharing.publish",
     )
 
 
@@ -49,7 +56,7 @@ def unlabelled_frame_test(name: str, settings: Settings) -> Callable[[Message], 
     config = settings.models[name]
     if config.input != "image":
         return lambda _: False
-    topics = Topics(settings.device)
+    topics = Topics(settings.device_of(name))
     teaching, target = topics.model(name, "sample", ""), f'"{config.target}"'.encode()
 
     def is_unlabelled_frame(message: Message) -> bool:

@@ -117,7 +117,7 @@ class Worker:
             self.state = "stopped"
             self.connection.close()
             self._on_change()
-            self._model.store.close()
+            self._model.close()
 
     def _turn(self) -> None:
         self.last_progress = time.monotonic()
@@ -201,7 +201,7 @@ class Worker:
         started = time.monotonic()
         try:
             with self.guard.step():
-                self._may_adapt = self._model.pipeline.learner.adapt()
+                self._may_adapt = self._model.adapt()
             self._model.store.changed |= self._may_adapt
             self._adapt_step_s = time.monotonic() - started
             self.timings.trained(self._adapt_step_s)

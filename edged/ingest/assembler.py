@@ -160,7 +160,9 @@ class Assembler:
     def _add_fields(self, reading: Reading) -> list[Event]:
         at = self._advance(reading)
         dated = not reading.retained or reading.time is not None
-        values = self._conversions.convert_all(reading.values, at.time if dated else None)
+        values = reading.values
+        if self._conversions.needed:
+            values = self._conversions.convert_all(values, at.time if dated else None)
         if not dated:  # Its age is unknown, so it cannot be said to be within a max_age.
             values = {
                 name: it for name, it in values.items() if it is None or name in self._ageless
@@ -169,7 +171,8 @@ class Assembler:
         if reading.retained:
             return []
         target = self._target(reading, at)
-        self._remember(values, target, at)
+        if self._history.needed:
+            self._remember(values, target, at)
         events = self._events_for(reading, values, target, at)
         return [*events, *self._labeller.due(partial(self._new_sample, None))]
 

@@ -1,7 +1,6 @@
 """One field's place on an existing topic."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 from edged.config.fields import FieldConfig
@@ -14,6 +13,7 @@ from edged.ingest.formats.rows import PayloadRow
 from edged.ingest.formats.sparkplug import related_topics
 from edged.ingest.times import parse_time
 from edged.ingest.values import (
+    LARGEST,
     NO_NAME,
     Value,
     comparable,
@@ -50,46 +50,50 @@ class Binding:
         self._where = [(JsonPath(path), comparable(it)) for path, it in field.where.items()]
         self._time = JsonPath(field.time) if isinstance(field.time, str) else None
         self._id = JsonPath(field.id) if field.id else None
-        self._misses: int | None = 0  # None once it has been found.
+        self.was_found = False
+        self._messages = 0
 
     def find(self, row: PayloadRow, topic: str) -> Any:
         """What a row holds for this field, or ABSENT if it says nothing about it."""
         document = row.document
         if row.backfill and not self.field.time:
             return ABSENT
-        if any(comparable(path.find(document)) != wanted for path, wanted in self._where):
-            return ABSENT
+        for path, wanted in self._where:
+            if comparable(path.find(document)) != wanted:
+                return ABSENT
         if self.field.level:
             return next(iter(topic.split("/")[self.field.level - 1 :]), ABSENT)
         if not isinstance(document, dict | list) or is_buffer(document):
             if not self.field.path:
                 return document
             return None if document is None or comparable(document) in NO_NAME else ABSENT
-        return next(
-            (it for path in self._paths if (it := path.find(document)) is not ABSENT), ABSENT
-        )
+        for path in self._paths:
+            if (raw := path.find(document)) is not ABSENT:
+                return raw
+        return ABSENT
 
-    def complaints(self, found: bool, rows: list[PayloadRow]) -> Iterator[InputError]:
-        """Says once that a field has never been found, since a mistyped path is silent."""
-        if found or self._misses is None:
-            self._misses = None
-            return
-        self._misses += 1
-        if self._misses == _PATIENCE:
-            document = rows[0].document if rows else None
-            keys = ", ".join(map(quote, list(document)[:8])) if isinstance(document, dict) else ""
-            yield InputError(
-                "path_not_found",
-                f"Field {quote(self.name)} was in none of the first {_PATIENCE} messages. "
-                f"The last held {keys or quote(document)}",
-                "Check its `path` and `where` against `edged inspect`",
-            )
+    def complaint(self, last: PayloadRow) -> InputError | None:
+        """Count a message. A mistyped path is silent, so say once if it has never been found."""
+        self._messages += 1
+        if self.was_found or self._messages != _PATIENCE:
+            return None
+        document = last.document
+        keys = ", ".join(map(quote, list(document)[:8])) if isinstance(document, dict) else ""
+        return InputError(
+            "path_not_found",
+            f"Field {quote(self.name)} was in none of the first {_PATIENCE} messages. "
+            f"The last held {keys or quote(document)}",
+            "Check its `path` and `where` against `edged inspect`",
+        )
 
     def value(self, raw: object) -> Value | bytes:
         if self.is_image:
             return None if raw is None else frames.unwrap_field(raw)
-        if isinstance(raw, float) and not math.isfinite(raw):
-            return None
+        if isinstance(raw, float):
+            if not abs(raw) <= LARGEST:
+                return None
+            if not (self._missing or self._is_name):
+                return raw
         if self._missing and comparable(raw) in self._missing:
             return None
         if self._is_name:

@@ -143,7 +143,12 @@ class JsonPath:
         """The value at this path, or ABSENT."""
         if isinstance(document, dict) and self.text in document:
             return document[self.text]
-        return _walk(document, self._steps)
+        node = document
+        for step in self._steps:  # Nearly every path is plain keys, and needs no search.
+            if not isinstance(node, dict) or step not in node:
+                return _walk(document, self._steps)
+            node = node[step]
+        return node
 
 
 def _walk(node: Any, steps: Sequence[int | str]) -> Any:

@@ -107,7 +107,6 @@ class ExistingTopics:
         self, message: Message, rows: Rows, bindings: list[Binding]
     ) -> list[Reading | InputError]:
         results: list[Reading | InputError] = []
-        found: set[Binding] = set()
         for row in rows:
             if isinstance(row, InputError):
                 results.append(row)
@@ -115,23 +114,22 @@ class ExistingTopics:
                 return [_ended(message, bindings)]
             else:
                 try:
-                    results += self._read_row(message, row, bindings, found)
+                    results += self._read_row(message, row, bindings)
                 except InputError as error:
                     results.append(error.with_traceback(None))
-        read = [row for row in rows if isinstance(row, PayloadRow)]
-        for binding in bindings:
-            results += binding.complaints(binding in found, read)
+        if rows and isinstance(last := rows[-1], PayloadRow):
+            results += filter(None, (it.complaint(last) for it in bindings if not it.was_found))
         return results
 
     def _read_row(
-        self, message: Message, row: PayloadRow, bindings: list[Binding], found: set[Binding]
+        self, message: Message, row: PayloadRow, bindings: list[Binding]
     ) -> list[Reading]:
         """One reading for each time and id in the row, with what asks or teaches last."""
         readings: dict[tuple[float | None, str | None, float], Reading] = {}
         for binding in bindings:
             if (raw := binding.find(row, message.topic)) is ABSENT:
                 continue
-            found.add(binding)
+            binding.was_found = True
             key = time, id, delay = binding.time(row), binding.id(row), binding.field.delay
             if key not in readings:
                 readings[key] = Reading(

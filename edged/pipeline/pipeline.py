@@ -1,6 +1,7 @@
 """Decode, drop repeats, assemble, predict and learn, for one model."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import cast
@@ -14,7 +15,8 @@ from edged.ingest.assembler import Assembler
 from edged.ingest.decoder import Decoder
 from edged.learners.classification.corrections import Correctable, too_many_classes
 from edged.learners.protocol import FrameEncoder, Learner, Snapshot
-from edged.pipeline.entries import DecoderState, Entry, Lesson, decode_group
+from edged.pipeline.corrections import apply_correction
+from edged.pipeline.entries import Correction, DecoderState, Entry, Lesson, decode_group
 from edged.pipeline.repeats import Repeats, key_of
 from edged.samples import Event, Message, Reading, Sample, Target
 
@@ -30,6 +32,7 @@ class Outcome:
     entries: list[Entry] = field(default_factory=list)  # For the journal.
     has_labels: bool = False  # If so, the entries must be on flash before any acknowledgement.
     repeats: int = 0
+    frames: list[tuple[Sample, bytes]] = field(default_factory=list)  # With the files they came as.
 
 
 class Pipeline:
@@ -48,8 +51,14 @@ class Pipeline:
         self.decoder = Decoder(config, limits, base_topic)
         self.assembler = Assembler(config, limits)
         self._takes_images = config.input == "image"
-        self._repeats = Repeats(repeat_window)
+        self.repeats = Repeats(repeat_window)
+        self.frozen = self.is_replica = False
         self.learned = 0
+
+    @property
+    def learns(self) -> bool:
+        """If not, labels only score the answers."""
+        return not (self.frozen or self.is_replica)
 
     def handle(self, messages: Sequence[Message]) -> Outcome:
         outcome = Outcome()
@@ -71,11 +80,21 @@ class Pipeline:
         """Take readings that came from a file."""
         return self._process(readings, [None] * len(readings), Outcome())
 
+    def teach(self, sample: Sample, label: str, arrived: float) -> Outcome:
+        """Learn the class of a sample that has had its answer, even if it is no longer pending."""
+        self._make_room(self._classes(), label)
+        outcome = Outcome(entries=[Lesson(sample, label, arrived, None)], has_labels=True)
+        self._admit_lesson(sample, label, outcome)
+        self.run(outcome.events)
+        return outcome
+
     def _process(
         self, readings: Sequence[Reading], sources: Sequence[Message | None], outcome: Outcome
     ) -> Outcome:
         encoded = self._encode_frames(readings) if self._takes_images else {}
-        classes = self._classes() if any(isinstance(r.target, str) for r in readings) else None
+        teaches_classes = self.learns and any(isinstance(r.target, str) for r in readings)
+        classes = self._classes() if teaches_classes else None
+        admit = self._admit if self.learns else self._admit_unlearned
         warnings = self.assembler.warnings
         for index, (reading, source) in enumerate(zip(readings, sources, strict=True)):
             try:
@@ -84,13 +103,13 @@ class Pipeline:
                     raise frame
                 if classes is not None and reading.target is not None:
                     self._make_room(classes, reading.target)
-                self._admit(reading, frame, bool(source and source.redelivered), outcome)
+                admit(reading, frame, source, outcome)
             except InputError as error:
                 error.id = error.id or reading.id
                 outcome.errors.append((source, error))
             while warnings:
                 outcome.errors.append((source, warnings.popleft()))
-        self._run(outcome.events)
+        self.run(outcome.events)
         return outcome
 
     def _classes(self) -> set[Target]:
@@ -108,22 +127,21 @@ class Pipeline:
         return encode_frames(readings, cast(FrameEncoder, self.learner), self.config, self._limits)
 
     def _admit(
-        self, reading: Reading, frame: bytes | None, redelivered: bool, outcome: Outcome
+        self, reading: Reading, frame: bytes | None, source: Message | None, outcome: Outcome
     ) -> None:
         """Turn one reading into events and journal entries, or raise InputError."""
         arrived, key = reading.arrived, None
         if reading.id is not None and reading.target is not None and reading.kind == "sample":
             key = key_of(reading.id, reading.time, reading.values, reading.target, reading.image)
-        if frame is not None:
-            reading = replace(reading, image=frame)
-        if key is not None and self._repeats.has(key, arrived, redelivered=redelivered):
+        redelivered = source is not None and source.redelivered
+        if key is not None and self.repeats.has(key, arrived, redelivered=redelivered):
             outcome.repeats += 1
-            outcome.events.append(Event(self._answer_again(reading)))
+            outcome.events.append(Event(self._answer_again(reading, frame)))
             return
 
-        events = self.assembler.add(reading)
+        events = self._assemble(reading, frame, outcome)
         if key is not None:
-            self._repeats.add(key, arrived)
+            self.repeats.add(key, arrived)
         for event in events:
             if event.target is not None and key is None and reading.id is not None:
                 self._admit_late_label(event, arrived, outcome)
@@ -135,27 +153,53 @@ class Pipeline:
             outcome.entries.append(reading)
             outcome.has_labels |= reading.target is not None
 
+    def _admit_unlearned(
+        self, reading: Reading, frame: bytes | None, source: Message | None, outcome: Outcome
+    ) -> None:
+        """What is not learned now must not count as a repeat when it is sent again."""
+        if self.is_replica and reading.target is not None and reading.kind != "fields":
+            outcome.errors.append((source, _not_for_replicas(reading.id)))
+            if reading.kind == "label":
+                return
+        outcome.events += self._assemble(reading, frame, outcome)
+        if not self._takes_images:
+            outcome.entries.append(reading)
+
+    def _assemble(self, reading: Reading, frame: bytes | None, outcome: Outcome) -> list[Event]:
+        if frame is None or reading.image is None:
+            return self.assembler.add(reading)
+        events = self.assembler.add(replace(reading, image=frame))
+        outcome.frames += [(event.sample, reading.image) for event in events if event.asks]
+        return events
+
+    def _admit_lesson(self, sample: Sample, target: Target, outcome: Outcome) -> None:
+        self.assembler.next_step = max(self.assembler.next_step, sample.step + 1)
+        self.assembler.settle(sample)
+        outcome.events.append(Event(sample, target, asks=False))
+
     def _admit_late_label(self, event: Event, arrived: float, outcome: Outcome) -> None:
         """A sample and its label can both come twice, and would then be matched twice."""
         key = key_of(event.sample.id, event.sample.inputs, event.target)
-        if self._repeats.has(key, arrived, redelivered=True):  # A replay must decide the same.
+        if self.repeats.has(key, arrived, redelivered=True):  # A replay must decide the same.
             event.target = None
             outcome.repeats += 1
             return
-        self._repeats.add(key, arrived)
+        self.repeats.add(key, arrived)
         if self._takes_images and event.target is not None:
             outcome.entries.append(Lesson(event.sample, event.target, arrived, key))
 
-    def _answer_again(self, repeat: Reading) -> Sample:
+    def _answer_again(self, repeat: Reading, frame: bytes | None) -> Sample:
         """A repeat still gets its prediction, but takes no step and changes nothing."""
         known = ((name, repeat.values.get(name)) for name in self.assembler.features)
-        inputs = repeat.image or {name: value for name, value in known if value is not None}
+        inputs = frame or {name: value for name, value in known if value is not None}
         time = repeat.arrived if repeat.time is None else repeat.time
         return Sample(self.assembler.next_step, repeat.id or "", time, inputs)
 
-    def _run(self, events: Sequence[Event]) -> None:
+    def run(self, events: Sequence[Event]) -> None:
         """Hand each unbroken run of questions, or of lessons, to the learner as one batch."""
         wanted = (event for event in events if event.asks or event.target is not None)
+        if not self.learns:
+            wanted = (Event(event.sample) for event in events if event.asks)
         for is_question, run in groupby(wanted, lambda event: event.target is None):
             batch = list(run)
             samples = [event.sample for event in batch]
@@ -167,27 +211,33 @@ class Pipeline:
             for sample, answer in zip(samples, answers, strict=True):
                 sample.answer = answer
 
-    def replay(self, group: bytes) -> list[Event]:
-        """Apply journal entries again, in silence."""
+    def replay(self, group: bytes) -> list[list[Event] | Correction]:
+        """Apply journal entries again, in silence, and return what happened in order."""
+        happened: list[list[Event] | Correction] = []
         outcome = Outcome()
         for entry in (entry for entries in decode_group(group) for entry in entries):
             match entry:
                 case Reading():
                     self._replay_reading(entry, outcome)
                 case Lesson(sample, target, arrived, repeat_key):
-                    self.assembler.next_step = max(self.assembler.next_step, sample.step + 1)
                     if repeat_key is not None:
-                        self._repeats.add(repeat_key, arrived)
-                    outcome.events.append(Event(sample, target, asks=False))
+                        self.repeats.add(repeat_key, arrived)
+                    self._admit_lesson(sample, target, outcome)
                 case DecoderState(state):
                     self.decoder.restore(state)
+                case _:
+                    self.run(outcome.events)
+                    with suppress(InputError):  # Its sample was lost, or the settings changed.
+                        apply_correction(self, entry)
+                    happened += [outcome.events, entry]
+                    outcome = Outcome()
         self.assembler.warnings.clear()
-        self._run(outcome.events)
-        return outcome.events
+        self.run(outcome.events)
+        return [*happened, outcome.events]
 
     def _replay_reading(self, reading: Reading, outcome: Outcome) -> None:
         try:
-            self._admit(reading, None, False, outcome)
+            (self._admit if self.learns else self._admit_unlearned)(reading, None, None, outcome)
         except InputError as error:  # It was accepted once, so the settings must have changed.
             outcome.errors.append((None, error))
 
@@ -197,10 +247,11 @@ class Pipeline:
     def snapshot(self) -> Snapshot:
         learned = self.learner.snapshot()
         arrays = {LEARNER + name: array for name, array in learned.arrays.items()}
-        arrays |= {REPEATS + name: array for name, array in self._repeats.snapshot().items()}
+        arrays |= {REPEATS + name: array for name, array in self.repeats.snapshot().items()}
         meta = {
             "fingerprint": self.fingerprint(),
             "learned": self.learned,
+            "frozen": self.frozen,
             "learner": learned.meta,
             "assembler": self.assembler.snapshot(),
             "decoder": self.decoder.snapshot(),
@@ -210,7 +261,12 @@ class Pipeline:
     def restore(self, snapshot: Snapshot) -> None:
         """Raises SetupError, before changing anything, if the state would mean something else."""
         meta, arrays = snapshot.meta, snapshot.arrays
-        self._require_same_meaning(meta["fingerprint"])
+        if changes := self.differences(meta["fingerprint"]):
+            raise SetupError(
+                "settings_changed",
+                f"The stored model was learned under other settings: {changes}",
+                "Put them back, or give the model a new name to start afresh beside the old one",
+            )
         learned = {
             name.removeprefix(LEARNER): array
             for name, array in arrays.items()
@@ -219,18 +275,22 @@ class Pipeline:
         self.learner.restore(Snapshot(learned, meta["learner"], snapshot.blobs))
         self.assembler.restore(meta["assembler"])
         self.decoder.restore(meta["decoder"])
-        self._repeats.restore(arrays[REPEATS + "keys"], arrays[REPEATS + "arrivals"])
-        self.learned = meta["learned"]
+        self.repeats.restore(arrays[REPEATS + "keys"], arrays[REPEATS + "arrivals"])
+        self.learned, self.frozen = meta["learned"], meta["frozen"]
 
-    def _require_same_meaning(self, stored: dict[str, str]) -> None:
-        changes = [
+    def differences(self, stored: dict[str, str]) -> str:
+        """How a fingerprint differs from this pipeline's, in words; empty if it does not."""
+        return "; ".join(
             f"{key} was {stored[key]!r} and is now {value!r}"
             for key, value in self.fingerprint().items()
             if stored.get(key, value) != value
-        ]
-        if changes:
-            raise SetupError(
-                "settings_changed",
-                f"The stored model was learned under other settings: {'; '.join(changes)}",
-                "Put them back, or give the model a new name to start afresh beside the old one",
-            )
+        )
+
+
+def _not_for_replicas(id: str | None) -> InputError:
+    return InputError(
+        "replica",
+        "This label went to a replica, which answers but does not learn",
+        "Send labelled samples to the topic of the device that it follows",
+        id=id,
+    )

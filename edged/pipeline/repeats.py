@@ -38,6 +38,10 @@ class Repeats:
         if len(self._arrivals) > CAPACITY:
             self._arrivals.popitem(last=False)
 
+    def clear(self) -> None:
+        """Once the model has forgotten, sending the same samples again is meant to teach."""
+        self._arrivals.clear()
+
     def snapshot(self) -> dict[str, NDArray[np.generic]]:
         # dict's own views are several times quicker, and the order is restored by sorting.
         return {

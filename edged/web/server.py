@@ -4,6 +4,7 @@ import socket
 import socketserver
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ Page: TypeAlias = tuple[int, str, bytes]  # Status, content type and body.
 API = "/api/"
 JSON = "application/json"
 MAX_CONNECTIONS = 48
-SILENCE_S = 10
+SILENCE_S, LINGER_S = 10, 2
 STATIC = Path(__file__).with_name("static")
 FILE_TYPES = {
     ".html": "text/html; charset=utf-8",
@@ -62,12 +63,12 @@ class Server(socketserver.ThreadingTCPServer):
         config: HttpConfig,
         api: Callable[[Call], Page],
         public_routes: Mapping[str, Callable[[], Page]],
-        max_body: int,
+        largest_body: Callable[[str], int],
     ) -> None:
         self.address_family = socket.AF_INET6 if ":" in config.address[0] else socket.AF_INET
         super().__init__(config.address, _Handler)
         self.access = Access(config, self.socket.getsockname()[0])
-        self.api, self.public_routes, self.max_body = api, public_routes, max_body
+        self.api, self.public_routes, self.largest_body = api, public_routes, largest_body
         self.files = {f"/{file.name}": file for file in STATIC.iterdir()}
         self.files["/"] = STATIC / "index.html"
         self._seats = threading.BoundedSemaphore(MAX_CONNECTIONS)
@@ -114,6 +115,8 @@ class _Handler(BaseHTTPRequestHandler):
             reply = {"status": "error", "code": refusal.code, "error": str(refusal)}
             page = refusal.status, JSON, msgspec.json.encode(reply)
         self._send(*page)
+        if self._unread:
+            self._discard_body()
 
     do_HEAD = do_POST = do_GET
 
@@ -121,8 +124,9 @@ class _Handler(BaseHTTPRequestHandler):
         server, (path, _, query) = self.server, self.path.partition("?")
         if path.startswith(API):
             server.access.check_private(self.headers)
-            body = self._read_body() if self.command == "POST" else None
-            return server.api(Call(path.removeprefix(API), dict(parse_qsl(query)), body))
+            name = path.removeprefix(API)
+            body = self._read_body(server.largest_body(name)) if self.command == "POST" else None
+            return server.api(Call(name, dict(parse_qsl(query, keep_blank_values=True)), body))
         if self.command != "POST" and (route := server.public_routes.get(path)):
             server.access.check_public(self.headers)
             return route()
@@ -136,8 +140,8 @@ class _Handler(BaseHTTPRequestHandler):
             f"Get /, {', '.join(server.public_routes)}, or post to {API}<verb>",
         )
 
-    def _read_body(self) -> bytes:
-        length, most = self.headers.get("Content-Length", "0"), self.server.max_body
+    def _read_body(self, most: int) -> bytes:
+        length = self.headers.get("Content-Length", "0")
         if "Transfer-Encoding" in self.headers or not (length.isdecimal() and len(length) < 20):
             cause = "The length of the body is not given"
             raise Refusal(HTTPStatus.LENGTH_REQUIRED, "no_length", cause, "Send Content-Length")
@@ -145,8 +149,8 @@ class _Handler(BaseHTTPRequestHandler):
             raise Refusal(
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
                 "too_large",
-                f"This body has {length} bytes, and limits.payload is {most}",
-                "Send less at once, or raise that limit",
+                f"This body has {length} bytes, and the limit is {most}",
+                "Send less at once, or raise limits.payload",
             )
         body = self.rfile.read(int(length))
         if len(body) < int(length):
@@ -167,6 +171,14 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(body)
 
+    def _discard_body(self) -> None:
+        """Closing with bytes unread resets the connection, and the client loses the refusal."""
+        self.connection.shutdown(socket.SHUT_WR)
+        self.connection.settimeout(LINGER_S)
+        deadline = time.monotonic() + LINGER_S
+        while time.monotonic() < deadline and self.connection.recv(1 << 16):
+            pass
+
     def version_string(self) -> str:
         return "edged"
 
@@ -178,12 +190,11 @@ def start_server(
     config: HttpConfig,
     api: Callable[[Call], Page],
     public_routes: Mapping[str, Callable[[], Page]],
-    *,
-    max_body: int,
+    largest_body: Callable[[str], int],
 ) -> Server:
     """Listen on a thread of its own. `api` and the routes are called from many threads."""
     try:
-        server = Server(config, api, public_routes, max_body)
+        server = Server(config, api, public_routes, largest_body)
     except OSError as error:
         raise SetupError(
             "cannot_listen",
