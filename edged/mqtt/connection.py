@@ -241,7 +241,7 @@ class Connection:
     def _received(self, client: Client, _: Any, packet: MQTTMessage) -> None:
         message = Message(
             packet.topic,
-            packet.payload,
+            bytes(packet.payload),
             time.time(),
             time.monotonic(),
             bool(packet.retain),
