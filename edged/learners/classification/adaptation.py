@@ -89,12 +89,18 @@ class Adaptation:
 
     def snapshot(self) -> Snapshot:
         """A round in progress is not stored. It starts again after a restart."""
+        return self._snapshot(self.buffer, self._offered_before, self._training)
+
+    def serving_snapshot(self) -> Snapshot:
+        return self._snapshot(ReplayBuffer(0), 0, self._training if self._second else None)
+
+    def _snapshot(self, buffer: ReplayBuffer, offered: int, training: Snapshot | None) -> Snapshot:
         parts = {
-            "buffer": self.buffer.snapshot(),
-            "progress": Snapshot(meta={"rounds": self._rounds, "offered": self._offered_before}),
+            "buffer": buffer.snapshot(),
+            "progress": Snapshot(meta={"rounds": self._rounds, "offered": offered}),
         }
-        if self._training:
-            parts["training"] = self._training
+        if training:
+            parts["training"] = training
         if self._second:
             parts["second"] = self._second.snapshot()
         return nest(**parts)

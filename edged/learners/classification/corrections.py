@@ -7,6 +7,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from edged.errors import InputError
+from edged.learners.protocol import Snapshot
 from edged.samples import Sample
 
 
@@ -61,6 +62,12 @@ class SharesStatistics(Protocol):
 
     def set_peer_statistics(self, peer: str, statistics: bytes | None) -> None:
         """Replace that peer's share, or drop it with None. Order and repeats do not matter."""
+
+    def peers(self) -> list[str]:
+        """The devices whose shares it holds."""
+
+    def serving_snapshot(self) -> Snapshot:
+        """Enough to give the same answers. It holds no samples, so it is small."""
 
 
 def no_such_class(label: str) -> InputError:

@@ -143,13 +143,19 @@ class ImageClassifier:
         }
 
     def snapshot(self) -> Snapshot:
-        lessons = [list(lesson[:-1]) for lesson in self._recent]
+        return self._snapshot(self._recent, self._adaptation.snapshot())
+
+    def serving_snapshot(self) -> Snapshot:
+        return self._snapshot((), self._adaptation.serving_snapshot())
+
+    def _snapshot(self, recent: Sequence[_Lesson], adaptation: Snapshot) -> Snapshot:
+        lessons = [list(lesson[:-1]) for lesson in recent]
         arrays = {"temperature": self._temperature.state(), "novelty": self._novelty.state()}
         return nest(
             lifetime=self._lifetime.snapshot(),
             calibration=Snapshot(arrays),
-            recent=Snapshot(meta={"lessons": lessons}, blobs=[x.data for x in self._recent]),
-            adaptation=self._adaptation.snapshot(),
+            recent=Snapshot(meta={"lessons": lessons}, blobs=[x.data for x in recent]),
+            adaptation=adaptation,
         )
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -207,6 +213,9 @@ class ImageClassifier:
 
     def own_statistics(self) -> bytes:
         return self._lifetime.own_share()
+
+    def peers(self) -> list[str]:
+        return self._lifetime.peers()
 
     def set_peer_statistics(self, peer: str, statistics: bytes | None) -> None:
         before = list(self._lifetime.labels)

@@ -54,6 +54,9 @@ class LifetimeStatistics:
                 moments.add([points[number] for points, _ in samples], rows, sign)
         self._rebuild(own, names, self._shares)
 
+    def peers(self) -> list[str]:
+        return sorted(self._shares)
+
     def own_share(self) -> bytes:
         labels = sorted(self.own_counts)
         rows = {label: row for row, label in enumerate(labels)}
@@ -75,7 +78,7 @@ class LifetimeStatistics:
 
     def snapshot(self) -> Snapshot:
         counts = [self.own_counts[label] for label in self.labels]
-        peers = sorted(self._shares)
+        peers = self.peers()
         return nest(
             classes=Snapshot(meta={"labels": list(self.labels), "counts": counts}),
             peers=Snapshot(meta={"names": peers}, blobs=[self._shares[peer] for peer in peers]),
