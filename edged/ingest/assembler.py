@@ -70,6 +70,21 @@ class Assembler:
     def restore(self, snapshot: bytes) -> None:
         self._load(msgspec.msgpack.decode(snapshot, type=State))
 
+    def inferred(self) -> bytes:
+        """Which fields were found to be features. It travels with what a model has learned."""
+        return msgspec.msgpack.encode(self._features.state)
+
+    def adopt(self, inferred: bytes | None) -> None:
+        """Take another model's features, or with None find them afresh."""
+        state = Inferred() if inferred is None else msgspec.msgpack.decode(inferred, type=Inferred)
+        self._features = Features(self._config, self._limits, state)
+
+    def settle(self, sample: Sample) -> None:
+        """This sample was labelled some other way, so takes no second label."""
+        waiting = self._pending.get(sample.id)
+        if waiting is None or waiting.step == sample.step:  # A newer sample may have its id.
+            self._pending.close(sample.id, learned=True)
+
     @property
     def features(self) -> list[str]:
         return [] if self._config.input == "image" else self._features.names + self._history.names
