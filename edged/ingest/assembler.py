@@ -194,8 +194,9 @@ class Assembler:
     def _events_for(
         self, reading: Reading, values: Values, target: Target | None, at: Moment
     ) -> list[Event]:
-        given = values | {self._config.target: target}
-        if any(value is not None and name in self._join.triggers for name, value in given.items()):
+        triggers = self._join.triggers
+        asks = any(value is not None and name in triggers for name, value in values.items())
+        if asks or (target is not None and self._config.target in triggers):
             held = self._join.values_at(at.time)
             sample = self._new_sample(reading.id, self._join.row_of(held), at.time)
             return self._labeller.with_sample(sample, reading, held, target, at)

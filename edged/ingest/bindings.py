@@ -23,9 +23,15 @@ from edged.ingest.values import (
     to_number,
     to_text,
 )
+from edged.samples import Reading
 
 # A publisher of partial updates may leave a field out of many messages in a row.
 _PATIENCE = 20
+_FAULTS = {
+    "path": ("was in none of", "its `path` and `where`"),
+    "time": ("is dated by arrival, having had no believable time in", "its `time`"),
+    "id": ("had no id in", "its `id`"),
+}
 
 
 class Binding:
@@ -50,7 +56,10 @@ class Binding:
         self._where = [(JsonPath(path), comparable(it)) for path, it in field.where.items()]
         self._time = JsonPath(field.time) if isinstance(field.time, str) else None
         self._id = JsonPath(field.id) if field.id else None
-        self.was_found = False
+        # Fields of one message that agree in these have one time and id, and share a reading.
+        self.stamp = field.time, field.id, field.delay
+        # The settings that no message has yet borne out.
+        self.unproven = {"path", *(["time"] if field.time else []), *(["id"] if field.id else [])}
         self._messages = 0
 
     def find(self, row: PayloadRow, topic: str) -> Any:
@@ -63,7 +72,7 @@ class Binding:
                 return ABSENT
         if self.field.level:
             return next(iter(topic.split("/")[self.field.level - 1 :]), ABSENT)
-        if not isinstance(document, dict | list) or is_buffer(document):
+        if not isinstance(document, (dict, list)) or (self.is_image and is_buffer(document)):
             if not self.field.path:
                 return document
             return None if document is None or comparable(document) in NO_NAME else ABSENT
@@ -72,18 +81,28 @@ class Binding:
                 return raw
         return ABSENT
 
+    def note_found(self, reading: Reading) -> None:
+        self.unproven.discard("path")
+        if reading.time is not None:
+            self.unproven.discard("time")
+        if reading.id is not None:
+            self.unproven.discard("id")
+
     def complaint(self, last: PayloadRow) -> InputError | None:
         """Count a message. A mistyped path is silent, so say once if it has never been found."""
         self._messages += 1
-        if self.was_found or self._messages != _PATIENCE:
+        if self._messages < _PATIENCE:
             return None
+        setting = next(it for it in _FAULTS if it in self.unproven)
+        self.unproven.clear()
         document = last.document
         keys = ", ".join(map(quote, list(document)[:8])) if isinstance(document, dict) else ""
+        fault, remedy = _FAULTS[setting]
         return InputError(
-            "path_not_found",
-            f"Field {quote(self.name)} was in none of the first {_PATIENCE} messages. "
+            f"{setting}_not_found",
+            f"Field {quote(self.name)} {fault} the first {_PATIENCE} messages. "
             f"The last held {keys or quote(document)}",
-            "Check its `path` and `where` against `edged inspect`",
+            f"Check {remedy} against `edged inspect`",
         )
 
     def value(self, raw: object) -> Value | bytes:
@@ -107,9 +126,9 @@ class Binding:
             return to_name(self.name, raw, self._longest)
         return number if number is not None and math.isfinite(number) else None
 
-    def time(self, row: PayloadRow) -> float | None:
+    def time(self, row: PayloadRow, arrived: float) -> float | None:
         if self._time:
-            return parse_time(self._time.find(row.document), self._zone)
+            return parse_time(self._time.find(row.document), self._zone, arrived)
         return row.time if self.field.time else None
 
     def id(self, row: PayloadRow) -> str | None:

@@ -20,6 +20,8 @@ class Decoder:
         self._sample_topic = f"{base_topic}/sample"
         self._taught = f"{base_topic}/sample/"  # Followed by a class.
         self._label_topic = f"{base_topic}/label"
+        # A field's wildcard may match these, and each answer would then ask for another.
+        self._outputs = (f"{base_topic}/prediction", f"{base_topic}/error")
         self._native = NativeTopics(config, limits)
         self._existing = ExistingTopics(config, limits)
         self.subscriptions = without_overlap(
@@ -45,7 +47,7 @@ class Decoder:
     def _route(self, message: Message) -> list[Reading | InputError]:
         topic = message.topic
         is_own = topic in (self._sample_topic, self._label_topic) or topic.startswith(self._taught)
-        if not (is_own or self._existing.hears(topic)):
+        if not is_own and (topic in self._outputs or not self._existing.hears(topic)):
             return []
         if len(message.payload) > self._largest:
             raise InputError(

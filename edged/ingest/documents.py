@@ -14,7 +14,11 @@ ABSENT: Any = object()
 # C's printf writes these in lower case. Strings are matched only so as to be stepped over.
 _PRINTF_NAN = re.compile(rb'("(?:[^"\\]++|\\.?)*+"?)|-?\b(?:nan|inf)\b', re.DOTALL)
 _PATH_STEP = re.compile(r'\[(-?\d+)\]|\["(.*?)"\]|((?:[^.[]|\[(?!-?\d+\]|".*?"\]))+)')
+_BUFFER = re.compile(rb'\{\s*+"type"\s*+:\s*+"Buffer"\s*+,\s*+"data"\s*+:\s*+\[[\d\s,]*+\]\s*+\}')
+_GROUPS = frozenset({dict, list})
 _SMALL = 65_536
+# A message may hold this many of each for every row that limits.rows allows.
+_GROUPS_PER_ROW, _VALUES_PER_ROW = 10, 50
 
 
 def looks_like_json(payload: bytes) -> bool:
@@ -23,7 +27,7 @@ def looks_like_json(payload: bytes) -> bool:
 
 def parse_json(payload: bytes, limits: Limits) -> Any:
     """Any JSON value. NaN and Infinity are let through, for the caller to judge."""
-    check_brackets(payload, limits)
+    check_bulk(payload, limits)
     payload = payload.removeprefix(BOM_UTF8).rstrip(b"\0")
     try:
         document = from_json(payload)
@@ -45,22 +49,35 @@ def _parse_printf_nan(payload: bytes, error: ValueError, limits: Limits) -> Any:
     raise InputError("bad_json", f"This is not valid JSON ({error})", "Send JSON in UTF-8")
 
 
-def check_brackets(payload: bytes, limits: Limits) -> None:
-    """Parsing a payload of nothing but brackets takes thirty times its size in memory."""
-    most = 10 * limits.rows + limits.fields
-    if len(payload) > most and payload.count(b"{") + payload.count(b"[") > most:
-        raise InputError(
-            "too_many_rows",
-            f"This JSON has over {most} objects and arrays, and limits.rows is {limits.rows}",
-            "Send it in smaller messages, or raise that limit",
-        )
+def check_bulk(payload: bytes, limits: Limits) -> None:
+    """Count before parsing, since tiny values take a hundred times their size in memory."""
+    most = _GROUPS_PER_ROW * limits.rows + limits.fields
+    if len(payload) <= most:
+        return
+    if payload.count(b"{") + payload.count(b"[") > most:
+        raise _too_bulky(f"{most} objects and arrays", limits)
+    in_buffers = sum(payload.count(b",", *it.span()) for it in _BUFFER.finditer(payload))
+    check_values(payload.count(b",") - in_buffers, limits)
+
+
+def check_values(count: int, limits: Limits) -> None:
+    if count > (most := _VALUES_PER_ROW * limits.rows + limits.fields):
+        raise _too_bulky(f"{most} values", limits)
+
+
+def _too_bulky(amount: str, limits: Limits) -> InputError:
+    return InputError(
+        "too_many_rows",
+        f"This message has over {amount}, the most for limits.rows = {limits.rows}",
+        "Send it in smaller messages, or raise that limit",
+    )
 
 
 def _check_depth(document: Any, limits: Limits) -> None:
     level = [document] if isinstance(document, dict | list) else []
     for _ in range(limits.json_depth):
         groups = (node.values() if isinstance(node, dict) else node for node in level)
-        level = [child for group in groups for child in group if type(child) in (dict, list)]
+        level = [child for group in groups for child in group if type(child) in _GROUPS]
     if level:
         raise _too_deep(limits)
 
@@ -102,6 +119,9 @@ def flatten(row: dict[str, Any], limits: Limits) -> dict[str, Any]:
     >>> flatten({"a": {"b": [1, 2]}, "c": None}, Limits())
     {'a.b[0]': 1, 'a.b[1]': 2, 'c': None}
     """
+    if _GROUPS.isdisjoint(map(type, row.values())):
+        check_fields(len(row), limits)
+        return row
     leaves: dict[str, Any] = {}
 
     def visit(path: str, node: Any) -> None:
@@ -141,11 +161,11 @@ class JsonPath:
 
     def find(self, document: Any) -> Any:
         """The value at this path, or ABSENT."""
-        if isinstance(document, dict) and self.text in document:
+        if type(document) is dict and self.text in document:
             return document[self.text]
         node = document
         for step in self._steps:  # Nearly every path is plain keys, and needs no search.
-            if not isinstance(node, dict) or step not in node:
+            if type(node) is not dict or step not in node:
                 return _walk(document, self._steps)
             node = node[step]
         return node

@@ -24,11 +24,12 @@ _OFFLINE = re.compile(
 _DATED = re.compile(rb'"(time|timestamp|ts)"\s*:', re.IGNORECASE)
 _HEAD = 1024
 _REPEAT_WINDOW = 3.0
-_MOST_TOPICS = 1024
+_MOST_TOPICS = 4096
 
 
 class _Route(NamedTuple):
     readers: list[Binding]
+    by_format: dict[str, list[Binding]]
     dependants: list[Binding]  # Fields whose availability this topic gives.
     explains: bool
 
@@ -36,7 +37,8 @@ class _Route(NamedTuple):
 class ExistingTopics:
     def __init__(self, config: InputConfig, limits: Limits) -> None:
         self._target, self._limits = config.target, limits
-        features = topic_features(config)
+        self._takes_images = config.input == "image"
+        features = set(topic_features(config))
         self._bindings = [
             Binding(name, field, config, limits, is_feature=name in features)
             for name, field in config.topic_fields.items()
@@ -55,8 +57,13 @@ class ExistingTopics:
         def matches(*filters: str | None) -> bool:
             return any(it and overlap(it, topic) for it in filters)
 
+        readers = [it for it in self._bindings if matches(*it.topics)]
+        by_format: dict[str, list[Binding]] = {}
+        for reader in readers:
+            by_format.setdefault(reader.field.format, []).append(reader)
         return _Route(
-            [it for it in self._bindings if matches(*it.topics)],
+            readers,
+            by_format,
             [it for it in self._bindings if matches(it.field.availability)],
             any(matches(*it.context_topics) for it in self._bindings),
         )
@@ -65,7 +72,7 @@ class ExistingTopics:
         return any(self._route(topic))
 
     def decode(self, message: Message) -> list[Reading | InputError]:
-        readers, dependants, _ = self._route(message.topic)
+        readers, by_format, dependants, _ = self._route(message.topic)
         if is_sparkplug(message.topic) and (message.payload or not message.retained):
             rows = self.sparkplug.read(message)
             return self._readings(message, rows, readers) if readers and rows else []
@@ -78,8 +85,7 @@ class ExistingTopics:
         if self._is_repeat(message):
             return []
         results: list[Reading | InputError] = []
-        for format in dict.fromkeys(it.field.format for it in readers):
-            group = [it for it in readers if it.field.format == format]
+        for format, group in by_format.items():
             results += self._readings(message, self._rows(message, format, group), group)
         return results
 
@@ -97,7 +103,11 @@ class ExistingTopics:
         return False
 
     def _rows(self, message: Message, format: str, group: list[Binding]) -> Rows:
-        if any(it.is_image for it in group) and not looks_like_json(message.payload):
+        if (
+            self._takes_images
+            and any(it.is_image for it in group)
+            and not looks_like_json(message.payload)
+        ):
             return [PayloadRow(frames.unwrap_payload(message.payload))]
         if all(it.field.level and not (it.field.where or it.field.time) for it in group):
             return [PayloadRow(None)]
@@ -118,7 +128,7 @@ class ExistingTopics:
                 except InputError as error:
                     results.append(error.with_traceback(None))
         if rows and isinstance(last := rows[-1], PayloadRow):
-            results += filter(None, (it.complaint(last) for it in bindings if not it.was_found))
+            results += filter(None, (it.complaint(last) for it in bindings if it.unproven))
         return results
 
     def _read_row(
@@ -126,21 +136,19 @@ class ExistingTopics:
     ) -> list[Reading]:
         """One reading for each time and id in the row, with what asks or teaches last."""
         readings: dict[tuple[float | None, str | None, float], Reading] = {}
+        stamp = None
         for binding in bindings:
             if (raw := binding.find(row, message.topic)) is ABSENT:
                 continue
-            binding.was_found = True
-            key = time, id, delay = binding.time(row), binding.id(row), binding.field.delay
-            if key not in readings:
-                readings[key] = Reading(
-                    "fields", message.arrived, message.uptime, {}, None, id, time
-                )
-            reading = readings[key]
-            reading.retained, reading.delay = message.retained, delay
+            if binding.stamp != stamp:
+                stamp, new = binding.stamp, _blank_reading(message, row, binding)
+                reading = readings.setdefault((new.time, new.id, new.delay), new)
+            if binding.unproven:
+                binding.note_found(reading)
             try:
                 value = binding.value(raw)
             except InputError as error:
-                error.id = id
+                error.id = reading.id
                 raise
             if isinstance(value, bytes):
                 if not message.retained:
@@ -149,12 +157,24 @@ class ExistingTopics:
                 reading.values[binding.name] = value
             elif not message.retained:
                 reading.target = value
-        useful = (it for it in readings.values() if it.values or it.image or it.target is not None)
-        return sorted(useful, key=self._urgency)
+        useful = [it for it in readings.values() if it.values or it.image or it.target is not None]
+        return sorted(useful, key=self._urgency) if len(useful) > 1 else useful
 
     def _urgency(self, reading: Reading) -> tuple[bool, bool]:
         asks = reading.image is not None or not self._triggers.isdisjoint(reading.values)
         return reading.target is not None, asks
+
+
+def _blank_reading(message: Message, row: PayloadRow, binding: Binding) -> Reading:
+    return Reading(
+        "fields",
+        message.arrived,
+        message.uptime,
+        id=binding.id(row),
+        time=binding.time(row, message.arrived),
+        retained=message.retained,
+        delay=binding.field.delay,
+    )
 
 
 def _ended(message: Message, bindings: list[Binding]) -> Reading:

@@ -31,6 +31,7 @@ class Join:
         others = (config.target, IMAGE) if config.input == "image" else (config.target,)
         self._fields = {name: it for name, it in fields.items() if name not in others}
         state.held = {name: state.held.get(name) or Series() for name in self._fields}
+        self._max_ages = {name: it.max_age for name, it in self._fields.items()}
         self._features = topic_features(config)
         self.triggers = triggers(config)
         self._horizon = config.horizon
@@ -53,8 +54,11 @@ class Join:
 
     def values_at(self, time: float) -> Values:
         """Each field's last value no later than `time`, unless it is too old."""
-        found = ((n, it.at(time, self._fields[n].max_age)) for n, it in self.state.held.items())
-        return {name: value for name, value in found if value is not None}
+        return {
+            name: value
+            for name, series in self.state.held.items()
+            if (value := series.at(time, self._max_ages[name])) is not None
+        }
 
     def row_of(self, values: Mapping[str, Value]) -> Row:
         return {name: it for name in self._features if (it := values.get(name)) is not None}
@@ -73,12 +77,14 @@ class Join:
 
     def note_truth(self, truth: Target | None, at: Moment) -> bool:
         """False if this time already has its truth."""
-        truths = self.state.truths
-        if truths.at(at.time, max_age=0) is not None:
+        if self.truth_at(at.time) is not None:
             return False
-        truths.add(truth, at)
-        truths.trim(self._span, self._most, at.now)
+        self.state.truths.add(truth, at)
+        self.state.truths.trim(self._span, self._most, at.now)
         return True
+
+    def truth_at(self, time: float) -> Target | None:
+        return self.state.truths.at(time, max_age=0)
 
     def sample_before(self, time: float) -> str | None:
         id = self.state.asked.at(time, self._tolerance)

@@ -89,17 +89,17 @@ class Labeller:
 
     def by_time(self, target: Target, at: Moment) -> list[Event]:
         """Take a truth that has no id. Unless it settles forecasts, `due` gives its event."""
-        if not self._join.note_truth(target, at):
-            return []
         if self._horizon:
-            return self._settle_forecasts(at.time)
-        self._join.queue_truth(at, self._clock.elapsed)
+            truth = None if self._was_paused(at.time) else target
+            return self._settle_forecasts(at.time) if self._join.note_truth(truth, at) else []
+        if self._join.note_truth(target, at):
+            self._join.queue_truth(at, self._clock.elapsed)
         return []
 
     def due(self, make_sample: Callable[[Row, float], Sample]) -> Iterator[Event]:
         """Events for the truths whose features have all come, or are not worth waiting for."""
         for time in self._join.release(self._clock.elapsed):
-            if (truth := self._learnable_truth(time)) is None:
+            if (truth := self._join.truth_at(time)) is None or self._was_paused(time):
                 continue
             if sample := self._sample_at(time, make_sample):
                 yield from self._teach(sample, truth)
@@ -119,19 +119,17 @@ class Labeller:
             return asked
         return make(row, time) if row else None
 
-    def _learnable_truth(self, time: float) -> Target | None:
-        """The truth noted for a time, unless fields from topics had paused learning then."""
-        truth = self._join.state.truths.at(time, max_age=0)
-        if self._on_topics and not holds(self._on_topics, self._join.values_at(time)):
-            self._pending.paused += 1
-            return None
-        return truth
+    def _was_paused(self, time: float) -> bool:
+        """Whether fields from topics forbid learning a truth of that time, which is counted."""
+        paused = bool(self._on_topics) and not holds(self._on_topics, self._join.values_at(time))
+        self._pending.paused += paused
+        return paused
 
     def _settle_forecasts(self, time: float) -> list[Event]:
         events = []
         for id, truth_time in self._join.forecasts_due(time):
             sample = self._pending.get(id)
-            if sample and (truth := self._learnable_truth(truth_time)) is not None:
+            if sample and (truth := self._join.truth_at(truth_time)) is not None:
                 events += self._teach(sample, truth)
         return events
 

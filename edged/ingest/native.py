@@ -53,7 +53,7 @@ class NativeTopics:
 
     def _parse_samples(self, payload: bytes) -> tuple[Any, bool]:
         """Also says whether the rows are known to be flat, with every number a finite float."""
-        documents.check_brackets(payload, self._limits)
+        documents.check_bulk(payload, self._limits)
         try:
             rows = _FLAT_ROWS.decode(payload)
         except (msgspec.DecodeError, UnicodeDecodeError):
@@ -91,7 +91,9 @@ class NativeTopics:
     ) -> Reading:
         name = self._config.target
         raw = row.pop(name, None)
-        time = parse_time(row.pop("time"), self._config.timezone) if "time" in row else None
+        time = None
+        if "time" in row:
+            time = parse_time(row.pop("time"), self._config.timezone, message.arrived)
         documents.check_fields(len(row), self._limits)
         if not (flat and not self._categories and all_numbers(row)):
             row = self._values(row)

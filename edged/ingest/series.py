@@ -36,8 +36,12 @@ class Series(Struct):
     def add(self, value: Value, at: Moment) -> Value:
         """A second value for the same time replaces the first, which is returned."""
         self.by_arrival = at.by_arrival
+        if not self.times or at.time > self.times[-1]:
+            self.times.append(at.time)
+            self.values.append(value)
+            return None
         index = bisect_left(self.times, at.time)
-        if index < len(self.times) and self.times[index] == at.time:
+        if self.times[index] == at.time:
             replaced, self.values[index] = self.values[index], value
             return replaced
         self.times.insert(index, at.time)
@@ -54,12 +58,16 @@ class Series(Struct):
 
     def trim(self, span: float, most: int, now: float) -> None:
         """Keep what is needed to look back over `span`, up to `most` entries."""
-        if len(self.times) > _MARGIN:
-            oldest = min(self.times[-_MARGIN], now) - span
-            surplus = max(bisect_right(self.times, oldest) - 1, len(self.times) - most)
-            if surplus > 0:
-                del self.times[:surplus], self.values[:surplus]
-                self.trimmed = True
+        times = self.times
+        count = len(times)
+        if count < 2 * _MARGIN:
+            return
+        oldest = min(times[-_MARGIN], now) - span
+        # Deleting from the front moves every entry, so it is done several at a time.
+        if count > most or times[_MARGIN] <= oldest:
+            surplus = max(bisect_right(times, oldest) - 1, count - most + most // 100)
+            del times[:surplus], self.values[:surplus]
+            self.trimmed = True
 
     def at(self, time: float, max_age: float | None = None) -> Value:
         """The last value no later than `time`."""

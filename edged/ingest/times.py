@@ -7,6 +7,7 @@ from edged.ingest.values import parse_number
 _YEAR_1971, _YEAR_2100 = 31_536_000, 4_102_444_800
 # Clock chips that have lost power start again in the year 2000.
 _JANUARY_2000 = (946_684_800 - 86_400, 949_363_200)
+_LEAST_SHIFT = 1800  # No zone puts its clocks back by less.
 
 
 def from_epoch(number: float) -> float | None:
@@ -21,16 +22,22 @@ def from_epoch(number: float) -> float | None:
     return None
 
 
-def from_datetime(moment: datetime, zone: tzinfo | None) -> float | None:
-    """Unix seconds, or None for a date that an unset clock would give."""
+def from_datetime(moment: datetime, zone: tzinfo | None, near: float = 0) -> float | None:
+    """Unix seconds, or None for a date that an unset clock would give.
+
+    When clocks go back, a local time comes twice, and the one closer to `near` is meant.
+    """
     if not 1970 < moment.year < 2100:
         return None
     seconds = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+    if not moment.tzinfo and near - seconds > _LEAST_SHIFT / 2:
+        again = moment.replace(tzinfo=zone, fold=1).timestamp()
+        seconds = again if 0 < again - seconds < 2 * (near - seconds) else seconds
     unset = seconds < _YEAR_1971 or _JANUARY_2000[0] <= seconds < _JANUARY_2000[1]
     return None if unset else seconds
 
 
-def parse_time(raw: object, zone: tzinfo | None) -> float | None:
+def parse_time(raw: object, zone: tzinfo | None, near: float = 0) -> float | None:
     """Unix seconds, or None if `raw` is not a believable time.
 
     >>> parse_time("2026-06-15T12:00:00+02:00", None), parse_time("1970-01-01T00:00:14", None)
@@ -40,10 +47,10 @@ def parse_time(raw: object, zone: tzinfo | None) -> float | None:
         return from_epoch(raw)
     if not isinstance(raw, str):
         return None
-    if (number := parse_number(raw)) is not None:
+    if ":" not in raw and (number := parse_number(raw)) is not None:
         return from_epoch(number)
     try:
         moment = datetime.fromisoformat(raw.strip().upper().replace(" UTC", "Z"))
     except ValueError:
         return None
-    return from_datetime(moment, zone)
+    return from_datetime(moment, zone, near)

@@ -5,22 +5,23 @@ from typing import Any
 
 from edged.config.limits import Limits
 from edged.errors import InputError
-from edged.ingest.documents import check_fields, check_rows
+from edged.ingest.documents import check_fields, check_rows, check_values
 from edged.ingest.formats.rows import PayloadRow, Rows, metric_row
 from edged.ingest.times import parse_time
 from edged.ingest.values import quote
 
-_WORD = r"(?:[^\\,= \n]|\\.)++"
-_MEASUREMENT = re.compile(r"(?:[^\\, \n]|\\.)++")
-_TAG = re.compile(rf",({_WORD})=((?:[^\\, \n]|\\.)++)")
-_FIELD = re.compile(rf'({_WORD})=("(?:[^\\"]|\\.)*+"|[^", \r\n]++)(,?)')
+_WORD = r"(?:[^\\,= \n]++|\\.)++"
+_FLOAT = r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
+_MEASUREMENT = re.compile(r"(?:[^\\, \n]++|\\.)++")
+_TAG = re.compile(rf",({_WORD})=({_MEASUREMENT.pattern})")
+_FIELD = re.compile(
+    rf'({_WORD})=(?:({_FLOAT})(?![^, \r\n])|("(?:[^\\"]++|\\.)*+"|[^", \r\n]++))(,?)'
+)
 _ENDING = re.compile(r"(?: ++(-?[0-9]{1,19}))?[ \r]*+(?:\n|\Z)")
 _SPACES = re.compile(r" ++")
 _SKIPPED = re.compile(r"(?:\s++|#.*+)*+")
 _OPENING = re.compile(rf"{_SKIPPED.pattern}(?:[^\\ \n]|\\.)++ ++{_WORD}=")
-_NUMBER = re.compile(
-    r"([+-]?[0-9]{1,20})[iu]|([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)"
-)
+_INTEGER = re.compile(r"[+-]?[0-9]{1,20}[iu]")
 _BOOLEANS = {
     **dict.fromkeys(("t", "T", "true", "True", "TRUE"), True),
     **dict.fromkeys(("f", "F", "false", "False", "FALSE"), False),
@@ -33,6 +34,7 @@ def is_line_protocol(text: str) -> bool:
 
 
 def read(text: str, limits: Limits) -> Rows:
+    check_values(text.count("="), limits)
     rows: Rows = []
     position = 0
     while True:
@@ -70,26 +72,28 @@ def _line(text: str, position: int, limits: Limits) -> tuple[PayloadRow, int]:
         check_fields(len(tags), limits)
         position = tag.end()
     position = _expect(_SPACES, text, position).end()
-    fields: list[tuple[str, Any]] = []
+    fields: dict[str, Any] = {}
     more = ","
     while more:
         field = _expect(_FIELD, text, position)
-        fields.append((_unescape(field[1]), _value(field[2])))
-        check_fields(len(fields), limits)
-        position, more = field.end(), field[3]
+        key, number, other, more = field.groups()
+        fields[_unescape(key)] = float(number) if number else _value(other)
+        position = field.end()
+    check_fields(len(fields), limits)
     ending = _expect(_ENDING, text, position)
     stamp = int(ending[1]) if ending[1] else None
-    row = metric_row(_unescape(name[0]), dict(tags), dict(fields), stamp, parse_time(stamp, None))
+    row = metric_row(_unescape(name[0]), dict(tags), fields, stamp, parse_time(stamp, None))
     return row, ending.end()
 
 
 def _value(word: str) -> Any:
+    """Any field value but a float."""
     if word.startswith('"'):
         return re.sub(r'\\(["\\])', r"\1", word[1:-1])
     if word in _BOOLEANS:
         return _BOOLEANS[word]
     if word.lower().lstrip("+-") in ("nan", "inf"):  # Not allowed, but printf writes them.
         return None
-    if not (number := _NUMBER.fullmatch(word)):
+    if not _INTEGER.fullmatch(word):
         raise ValueError(word)
-    return int(number[1]) if number[1] else float(number[2])
+    return int(word[:-1])

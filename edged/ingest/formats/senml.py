@@ -11,6 +11,8 @@ from edged.ingest.times import from_epoch
 from edged.ingest.values import quote, to_text
 
 _RELATIVE = 2**28  # Smaller times are seconds from now.
+_VERSIONS = {*range(11), 26}  # 26 adds only more units (RFC 9100).
+_BASE_KEYS = {"bn", "bt", "bver"}
 _VALUE_KEYS = {"v", "vb", "vs", "vd", "s"}
 
 
@@ -19,6 +21,7 @@ class _Record(msgspec.Struct):
     bt: float | None = None
     bv: float | None = None
     bs: float | None = None
+    bver: int = 10
     n: str = ""
     t: float = 0
     v: float | msgspec.UnsetType | None = msgspec.UNSET
@@ -30,11 +33,8 @@ class _Record(msgspec.Struct):
 
 def is_pack(items: list[Any]) -> bool:
     first = items[0]
-    return (
-        "bn" in first
-        or "bt" in first
-        or (isinstance(first.get("n"), str) and not _VALUE_KEYS.isdisjoint(first))
-    )
+    is_record = isinstance(first.get("n"), str) and not _VALUE_KEYS.isdisjoint(first)
+    return is_record or not _BASE_KEYS.isdisjoint(first)
 
 
 def _records(items: list[Any]) -> list[_Record]:
@@ -47,6 +47,9 @@ def _records(items: list[Any]) -> list[_Record]:
     # A label that ends in an underscore changes the meaning, so must be understood.
     if label := next((key for item in items for key in item if key.endswith("_")), None):
         raise InputError("bad_payload", f"SenML label {quote(label)} is not known", "Leave it out")
+    if newer := next((it for it in records if it.bver not in _VERSIONS), None):
+        cause = f"SenML version {quote(newer.bver)} is not known"
+        raise InputError("bad_payload", cause, "Send version 10")
     return records
 
 
