@@ -48,7 +48,7 @@ class Adaptation:
         self._config = config.model_copy(update={"batch_size": max(2, config.batch_size // 2)})
         self.buffer = ReplayBuffer(config.buffer_size, config.buffer_samples, seed=seed)
         self._tail: Tail | None = None
-        self._rounds = 0
+        self._rounds = self._steps = 0
         self.discard()
 
     def discard(self) -> None:
@@ -85,6 +85,7 @@ class Adaptation:
             "buffer_bytes": self.buffer.nbytes,
             "adapted": int(self._second is not None),
             "adaptations": self._rounds,
+            "training_steps": self._steps,
         }
 
     def snapshot(self) -> Snapshot:
@@ -97,7 +98,9 @@ class Adaptation:
     def _snapshot(self, buffer: ReplayBuffer, offered: int, training: Snapshot | None) -> Snapshot:
         parts = {
             "buffer": buffer.snapshot(),
-            "progress": Snapshot(meta={"rounds": self._rounds, "offered": offered}),
+            "progress": Snapshot(
+                meta={"rounds": self._rounds, "steps": self._steps, "offered": offered}
+            ),
         }
         if training:
             parts["training"] = training
@@ -110,6 +113,7 @@ class Adaptation:
         self.buffer.restore(part(snapshot, "buffer"))
         progress = part(snapshot, "progress").meta
         self._rounds, self._offered_before = progress["rounds"], progress["offered"]
+        self._steps = progress["steps"]
         if "training" not in snapshot.meta:
             return
         training = part(snapshot, "training")
@@ -198,6 +202,7 @@ class Adaptation:
         for _ in range(amount // (2 * self._config.batch_size)):
             yield
             trainer.rehearse(pool)
+            self._steps += 1
         yield
         state, runner = trainer.snapshot(), tail.runner(trainer.weights())
         yield
