@@ -24,10 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from edged.daemon.logs import configure_logging
     from edged.doctor import examine
 
+    settings = settings_from(args)
+    configure_logging(settings.log)  # To standard error, apart from the findings.
     failed = False
-    for finding in examine(settings_from(args), frame_rate=args.fps):
+    for finding in examine(settings, frame_rate=args.fps):
         print(finding, flush=True)
         failed |= finding.verdict == "fail"
     return int(failed)

@@ -39,6 +39,10 @@ def configure_logging(config: LogConfig) -> None:
     )
 
 
+def silence_logging() -> None:
+    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
+
+
 class _Writer:
     """A log that cannot be written, as on a full disk, must not stop the thread that speaks."""
 

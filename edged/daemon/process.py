@@ -4,12 +4,16 @@ import faulthandler
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
 
+import psutil
 import structlog
 
 from edged.config.settings import Settings
-from edged.daemon.logs import configure_logging
+from edged.daemon.logs import configure_logging, silence_logging
 from edged.daemon.service import Daemon
 from edged.daemon.systemd import Notifier
 from edged.daemon.torch_probe import needs_torch, require_working_torch
@@ -17,11 +21,12 @@ from edged.errors import EdgedError
 from edged.storage.folder import claim
 
 SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+TIDY_UP_S = 1.0
 
 log = structlog.get_logger()
 
 
-def serve(read_settings: Callable[[], Settings]) -> None:
+def serve(read_settings: Callable[[], Settings]) -> NoReturn:
     """Run until SIGTERM or SIGINT, and reload on SIGHUP. Call on the main thread."""
     _Process(read_settings).run()
 
@@ -33,7 +38,7 @@ class _Process:
         self._daemon: Daemon | None = None
         self._stop_asked = self._reload_asked = False
 
-    def run(self) -> None:
+    def run(self) -> NoReturn:
         for number in SIGNALS:
             signal.signal(number, self._note)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
@@ -44,16 +49,24 @@ class _Process:
         _check(settings)
         with claim(settings.storage.dir):
             daemon = self._daemon = Daemon(settings, self._notifier)
-            daemon.run(lambda: self._should_end(settings, daemon))
+            try:
+                daemon.run(lambda: self._should_end(settings, daemon))
+            finally:
+                _abandon_loading(daemon)
         # Signals that are held back reach the new program, once it has its handlers.
         signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
-        if not self._stop_asked:
-            # A new program under the same process id leaves no thread or memory behind.
-            os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+        if self._stop_asked:
+            # All is stored. Python's own exit can crash in a thread that is still inside torch,
+            # and reports a failure if the log's disk is full.
+            os._exit(0)
+        # A new program under the same process id leaves no thread or memory behind.
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
     def _note(self, number: int, _frame: object) -> None:
         if number == signal.SIGHUP:
             self._reload_asked = True
+        elif self._daemon is None:
+            raise SystemExit(0)  # Nothing is open yet, and this ends a trial of torch too.
         else:
             self._stop_asked = True
         if self._daemon:
@@ -85,6 +98,18 @@ class _Process:
             log.info("nothing to reload: the settings have not changed")
             return False
         return True
+
+
+def _abandon_loading(daemon: Daemon) -> None:
+    """End any export of a backbone, and give its model a moment to remove the unfinished file."""
+    silence_logging()  # The model would report that as a fault.
+    deadline = time.monotonic() + TIDY_UP_S
+    while time.monotonic() < deadline:
+        for child in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        if all(worker.join(0.02) for worker in daemon.workers.values()):
+            return
 
 
 def _check(settings: Settings) -> None:

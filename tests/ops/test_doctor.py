@@ -67,7 +67,7 @@ def test_an_acl_that_drops_messages_in_silence_is_found(tmp_path, monkeypatch):
         (0.004, 'For 10 frames a second, use backbone = "accurate" and threads = 1.'),
         (0.04, 'For 10 frames a second, use backbone = "default" and threads = 1.'),
         (0.08, 'For 10 frames a second, use backbone = "default" and threads = 2.'),
-        (0.3, 'For 10 frames a second, use backbone = "small" and threads = 3.'),
+        (0.36, 'For 10 frames a second, use backbone = "small" and threads = 3.'),
         (3, 'Send at most 1.5 frames a second, and use backbone = "small" and threads = 3.'),
     ],
 )

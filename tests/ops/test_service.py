@@ -10,12 +10,15 @@ import time
 from http.client import HTTPConnection
 from pathlib import Path
 
+import psutil
 import pytest
 
 from edged.daemon import health, service
+from edged.daemon.model import Model
 from edged.daemon.worker import Worker
 from edged.mqtt.connection import Connection
-from scripts.rig import wait_until
+from scripts.ops.exercise import IMAGES
+from scripts.rig import Broker, wait_until
 from tests.ops.boards import PI5, lay_out
 
 NOX = '[models.nox]\ntask = "regression"\ntarget = "y"\n'
@@ -164,6 +167,70 @@ def test_a_torch_that_this_cpu_cannot_run_is_a_clear_error(make_daemon, tmp_path
     assert result.returncode == 1
     assert "torch cannot run on this" in result.stderr
     assert "Illegal instruction" in result.stderr
+
+
+def never_ending(folder, package):
+    """Settings under which importing `package` marks its start with a file, and never ends."""
+    code = f"import time\nopen({str(folder / 'importing')!r}, 'w')\ntime.sleep(600)"
+    site = lay_out(folder / "site", {f"{package}/__init__.py": code})
+    return {"PYTHONPATH": str(site), "EDGED_CACHE": str(folder / "cache")}
+
+
+@pytest.mark.parametrize(
+    ("settings", "package"),
+    [(NOX, "torch"), (f"{IMAGES}classification.adapt = false", "timm")],
+    ids=["trying torch", "exporting a backbone"],
+)
+def test_a_stop_ends_the_child_process_and_leaves_no_file(make_daemon, tmp_path, settings, package):
+    daemon = make_daemon(settings, env=never_ending(tmp_path, package)).launch()
+    wait_until((tmp_path / "importing").exists)
+    (child,) = psutil.Process(daemon.process.pid).children()
+    assert daemon.stop() == 0
+    assert not child.is_running()
+    assert list(tmp_path.glob("cache/*")) == []
+    assert "error" not in daemon.log.lower()
+
+
+def load_for_ever():
+    Model.open = lambda _: threading.Event().wait()
+
+
+def test_a_stop_while_a_model_loads_loses_no_label(make_daemon, probe):
+    daemon = make_daemon(NOX, forked=True, prepare=load_for_ever).launch()
+    wait_until(lambda: daemon.log.count("connected") == 2)
+    probe.send("nox/sample", {"x": 1, "y": 2}).wait_for_publish()
+    assert daemon.stop() == 0
+    make_daemon(NOX, forked=True).start()
+    assert probe.wait_learned("nox", 1)["learned"] == 1
+
+
+def log_to_a_full_disk():
+    os.dup2(os.open("/dev/full", os.O_WRONLY), sys.stderr.fileno())
+
+
+def test_a_log_on_a_full_disk_stops_neither_learning_nor_a_clean_exit(make_daemon, probe):
+    daemon = make_daemon(NOX, forked=True, prepare=log_to_a_full_disk).launch()
+    wait_until(lambda: probe.status == "online")
+    probe.send("nox/sample", {"x": 1, "y": 2})
+    probe.wait_learned("nox", 1)
+    assert daemon.stop() == 0
+
+
+def test_no_secret_reaches_the_log_or_systemd(make_daemon, systemd, tmp_path):
+    login = 'log.level = "debug"\nmqtt.password = "hush-file"\nhttp.token = "hush-token"\n'
+    with Broker(tmp_path / "strict", "allow_anonymous false") as strict:
+        env = systemd.env | {"EDGED_MQTT__URL": strict.url.replace("//", "//edged:hush-url@")}
+        daemon = make_daemon(login + NOX, broker=strict, forked=True, env=env).launch()
+        systemd.wait("READY=1")
+        get(daemon, "/api/stats?token=hush-token")
+        mistakes = ['mqtt.pasword = "hush-1"', "mqtt.password = hush-2", 'http.token = "hush"']
+        for count, mistake in enumerate(mistakes, 1):
+            daemon.config.write_text(f"{mistake}\n{NOX}")
+            daemon.process.send_signal(signal.SIGHUP)
+            wait_until(lambda count=count: daemon.log.count("Not reloaded") == count)
+        assert daemon.stop() == 0
+    assert "refused the login" in daemon.log
+    assert "hush" not in daemon.log + "".join(systemd.lines())
 
 
 def test_torch_is_tried_once_for_each_build(tmp_path, monkeypatch):
