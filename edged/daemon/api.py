@@ -50,7 +50,8 @@ class Api:
             way: Way = "get" if call.body is None else "post"
             reply = self._requests.answer(call.name, call.body or b"", way, call.query)
         if isinstance(reply.get("data"), tuple):
-            return HTTPStatus.OK, *reply["data"]
+            content_type, content = reply["data"]
+            return HTTPStatus.OK, content_type, content
         failure = STATUS_OF.get(reply.get("code", ""), HTTPStatus.BAD_REQUEST)
         return failure if "code" in reply else HTTPStatus.OK, JSON, msgspec.json.encode(reply)
 
@@ -59,10 +60,8 @@ class Api:
         raise InputError("wrong_device", cause, "Name the settings of the right one with -c")
 
     def _picture(self, call: Call) -> tuple[str, bytes]:
-        review, step = (
-            self._requests.on_model(call.query.get("model"), review_of),
-            call.query.get("step", ""),
-        )
+        review = self._requests.on_model(call.query.get("model"), review_of)
+        step = call.query.get("step", "")
         is_number = step.isdecimal() and len(step) < 20
         if is_number and (jpeg := review.jpeg(int(step), large="large" in call.query)):
             return "image/jpeg", jpeg

@@ -24,13 +24,13 @@ class Desk:
         self._closing = threading.Event()
 
     def start(self, public_routes: Mapping[str, Callable[[], Page]]) -> None:
-        """Raises SetupError if the HTTP address cannot be used."""
-        if (http := self._settings.http).listen:
-            api = Api(self._settings, self.requests)
-            self._server = start_server(http, api.answer, public_routes, api.largest_body)
+        """Raises SetupError, with all else started, if the HTTP address cannot be used."""
         for link in self._links:
             link.start()
         threading.Thread(target=self._tidy, name="tidy", daemon=True).start()
+        if (http := self._settings.http).listen:
+            api = Api(self._settings, self.requests)
+            self._server = start_server(http, api.answer, public_routes, api.largest_body)
 
     def close(self) -> None:
         self._closing.set()

@@ -35,6 +35,7 @@ HANDLERS: dict[type[verbs.Verb], Callable[[Model, Any], Any]] = {
     verbs.ForgetClass: corrections.forget_class,
     verbs.MergeClasses: corrections.merge_classes,
     verbs.ForgetPeer: corrections.forget_peer,
+    verbs.AcceptPeer: corrections.accept_peer,
     verbs.Undo: corrections.undo,
     verbs.Snapshot: restoring.snapshot,
     verbs.DeleteSnapshot: restoring.delete_snapshot,
@@ -124,7 +125,8 @@ class Requests:
             name: {
                 **config.model_dump(include={"task", "input", "target", "unit"}),
                 "follows": config.sharing.follow,
-                "sample_topic": Topics(self._settings.device_of(name)).model(name, "sample"),
+                "topics": sorted({str(field.topic) for field in config.topic_fields.values()})
+                or [Topics(self._settings.device_of(name)).model(name, "sample")],
             }
             for name, config in self._settings.models.items()
         }

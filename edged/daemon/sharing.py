@@ -25,7 +25,7 @@ from edged.learners.classification.corrections import SharesStatistics
 from edged.mqtt.connection import Connection, Outgoing, Receipt
 from edged.mqtt.dial import Identity
 from edged.mqtt.topics import Topics
-from edged.pipeline.corrections import peers_of
+from edged.pipeline.corrections import set_share
 from edged.pipeline.knowledge import knowledge_of
 from edged.samples import Message
 from edged.storage.folder import write_whole
@@ -139,7 +139,7 @@ class Link:
                     has_withdrawn = has_withdrawn or self._withdraw(connection)
                     self._publish(model, connection)
                 while self._waiting and not model.pipeline.frozen:
-                    self._take(connection, *self._waiting.popitem())
+                    self._take(model, connection, *self._waiting.popitem())
                 model.sharing = self._report(connection)
                 if not (self._publications or self._filters) and has_withdrawn:
                     return
@@ -159,14 +159,14 @@ class Link:
         if not is_own and others < MOST_WAITING_BYTES:
             self._waiting[message.topic] = message.payload
 
-    def _take(self, connection: Connection, topic: str, payload: bytes) -> None:
+    def _take(self, model: Model, connection: Connection, topic: str, payload: bytes) -> None:
         digest = hashlib.sha256(payload).digest()
         if self._taken.get(topic) == digest:
             return
         source = "/".join(topic.split("/")[1:3])
         try:
             if self._config.follow:
-                self._follow(payload)
+                self._follow(model, payload)
             else:
                 self._on_model(lambda model: _set_share(model, source, payload))
         except EdgedError as error:
@@ -184,10 +184,11 @@ class Link:
             else:
                 self._taken.pop(topic, None)
 
-    def _follow(self, payload: bytes) -> None:
+    def _follow(self, model: Model, payload: bytes) -> None:
         if payload:  # A trainer that stops publishing leaves its replicas with what they have.
             knowledge = decode_model(payload, "The snapshot")
-            self._on_model(lambda model: restoring.follow(model, knowledge))
+            empty = model.new_learner()  # Here, since opening a backbone would hold up answers.
+            self._on_model(lambda model: restoring.follow(model, empty, knowledge))
             self._worker.connection.release()
 
     def _publish(self, model: Model, connection: Connection) -> None:
@@ -230,10 +231,9 @@ def links_for(settings: Settings, workers: Mapping[str, Worker]) -> list[Link]:
 
 
 def _set_share(model: Model, peer: str, statistics: bytes) -> None:
-    if statistics or peer in peers_of(model.pipeline):
-        cast(SharesStatistics, model.pipeline.learner).set_peer_statistics(peer, statistics or None)
-        model.refinements += 1
-        model.store.changed = True  # It is in no journal, since the broker has it.
+    set_share(model.pipeline, peer, statistics or None)
+    model.refinements += 1
+    model.store.changed = True  # It is in no journal, since the broker has it.
 
 
 def _topics_in(record: Path) -> list[str]:

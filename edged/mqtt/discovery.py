@@ -72,8 +72,9 @@ class Discovery:
             return _sensor(key, name, self._topics.telemetry, figures, percent, _DIAGNOSTIC | more)
 
         if config.task == "regression":
-            amount = _MEASURED | ({"unit_of_measurement": config.unit} if config.unit else {})
-            amount |= {"suggested_display_precision": 2}
+            amount = _MEASURED | {"suggested_display_precision": 2}
+            if config.unit:
+                amount["unit_of_measurement"] = config.unit
             yield answer("value", "Prediction", **amount)
             yield answer("lower", "Lower bound", **amount)
             yield answer("upper", "Upper bound", **amount)

@@ -27,6 +27,14 @@ def peers_of(pipeline: "Pipeline") -> list[str]:
     return cast(SharesStatistics, pipeline.learner).peers()
 
 
+def set_share(pipeline: "Pipeline", peer: str, statistics: bytes | None) -> None:
+    """Take a peer's latest statistics, or drop them with None."""
+    if peer in pipeline.refused_peers:
+        statistics = None
+    if statistics or peer in peers_of(pipeline):
+        cast(SharesStatistics, pipeline.learner).set_peer_statistics(peer, statistics)
+
+
 def apply_correction(pipeline: "Pipeline", correction: entries.Correction) -> None:
     """Raises InputError, having changed nothing, if it cannot be done."""
     match correction:
@@ -44,7 +52,7 @@ def apply_correction(pipeline: "Pipeline", correction: entries.Correction) -> No
             classifier_of(pipeline).forget_class(label)
             pipeline.repeats.clear()
         case entries.ForgetPeer(peer):
-            if peer not in peers_of(pipeline):
-                cause = f"The model holds no statistics from {peer!r}"
-                raise InputError("no_such_peer", cause, "The verb `classes` lists the peers")
-            cast(SharesStatistics, pipeline.learner).set_peer_statistics(peer, None)
+            pipeline.refused_peers.add(peer)  # The broker will offer its statistics again.
+            set_share(pipeline, peer, None)
+        case entries.AcceptPeer(peer):
+            pipeline.refused_peers.discard(peer)

@@ -52,12 +52,23 @@ class ForgetPeer(msgspec.Struct, tag="forget_peer"):
     peer: str
 
 
+class AcceptPeer(msgspec.Struct, tag="accept_peer"):
+    peer: str
+
+
 class Freeze(msgspec.Struct, tag="freeze"):
     frozen: bool
 
 
 Correction: TypeAlias = (
-    ForgetSample | RelabelSample | RenameClass | MergeClasses | ForgetClass | ForgetPeer | Freeze
+    ForgetSample
+    | RelabelSample
+    | RenameClass
+    | MergeClasses
+    | ForgetClass
+    | ForgetPeer
+    | AcceptPeer
+    | Freeze
 )
 Entry: TypeAlias = Reading | Lesson | DecoderState | Correction
 

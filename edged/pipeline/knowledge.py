@@ -19,6 +19,7 @@ class _Facts(msgspec.Struct):
     learned: int
     next_step: int
     features: bytes
+    refused_peers: list[str]
     learner: dict[str, object]
 
 
@@ -34,6 +35,7 @@ def knowledge_of(pipeline: Pipeline, *, to_serve: bool = False) -> Snapshot:
         pipeline.learned,
         assembler.next_step,
         assembler.inferred(),
+        sorted(pipeline.refused_peers),
         learned.meta,
     )
     return Snapshot(learned.arrays, msgspec.structs.asdict(facts), learned.blobs)
@@ -47,7 +49,7 @@ def adopt(pipeline: Pipeline, empty: Learner, knowledge: Snapshot | None) -> Non
     assembler = pipeline.assembler
     if knowledge is None:
         assembler.adopt(None)
-        pipeline.learner, pipeline.learned = empty, 0
+        pipeline.learner, pipeline.learned, pipeline.refused_peers = empty, 0, set()
         return
     former_features = assembler.inferred()
     try:
@@ -69,3 +71,4 @@ def adopt(pipeline: Pipeline, empty: Learner, knowledge: Snapshot | None) -> Non
     # Corrections name samples by step, so no step may ever come twice.
     assembler.next_step = max(assembler.next_step, facts.next_step)
     pipeline.learner, pipeline.learned = empty, facts.learned
+    pipeline.refused_peers = set(facts.refused_peers)

@@ -53,6 +53,7 @@ class Pipeline:
         self._takes_images = config.input == "image"
         self.repeats = Repeats(repeat_window)
         self.frozen = self.is_replica = False
+        self.refused_peers: set[str] = set()
         self.learned = 0
 
     @property
@@ -252,6 +253,7 @@ class Pipeline:
             "fingerprint": self.fingerprint(),
             "learned": self.learned,
             "frozen": self.frozen,
+            "refused_peers": sorted(self.refused_peers),
             "learner": learned.meta,
             "assembler": self.assembler.snapshot(),
             "decoder": self.decoder.snapshot(),
@@ -277,6 +279,7 @@ class Pipeline:
         self.decoder.restore(meta["decoder"])
         self.repeats.restore(arrays[REPEATS + "keys"], arrays[REPEATS + "arrivals"])
         self.learned, self.frozen = meta["learned"], meta["frozen"]
+        self.refused_peers = set(meta["refused_peers"])
 
     def differences(self, stored: dict[str, str]) -> str:
         """How a fingerprint differs from this pipeline's, in words; empty if it does not."""

@@ -134,7 +134,9 @@ class Album:
 
     def _must_write(self, picture: Picture) -> bool:
         stored = self._stored.get(picture.step)
-        if stored is picture or (stored is None and self._allowance <= 0):
+        # The queue turns over all day, and must leave enough for what people teach.
+        reserve = self._daily_bytes / 2 if picture.label is None else 0
+        if stored is picture or (stored is None and self._allowance <= reserve):
             return False
         size = len(picture.jpeg or b"") + (len(picture.sample.inputs) if picture.sample else 0)
         self._allowance -= 2 * size  # SQLite writes to its log first.
@@ -164,7 +166,9 @@ class Album:
 
     def _thin(self) -> None:
         """Keep the queue, each class's newest examples, and then the newest of the rest."""
-        queued, examples, others = [], [], []
+        queued: list[int] = []
+        examples: list[int] = []
+        others: list[int] = []
         counts: Counter[str] = Counter()
         for age, picture in enumerate(reversed(self._pictures.values())):
             if picture.label is None:

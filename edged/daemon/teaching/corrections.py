@@ -5,6 +5,7 @@ is preceded by a snapshot.
 """
 
 import time
+from collections.abc import Collection
 from typing import Any
 
 from edged.daemon.model import Model
@@ -16,8 +17,8 @@ from edged.ingest.values import to_text
 from edged.learners.classification.corrections import RecentSample
 from edged.mqtt.topics import Topics
 from edged.pipeline import entries
-from edged.pipeline.corrections import apply_correction
-from edged.samples import Message
+from edged.pipeline.corrections import apply_correction, classifier_of, peers_of
+from edged.samples import Message, Sample
 
 Reply = dict[str, Any]
 
@@ -27,9 +28,7 @@ def teach(model: Model, request: verbs.Teach) -> Reply:
     label = class_name(model, request.label)
     sample = review_of(model).unlabelled(request.step, _id_in(model, request))
     model.record(model.pipeline.teach(sample, label, time.time()))
-    inverse = entries.ForgetSample(sample.step)
-    change = Change("teach", f"Taught “{label}”", inverse, requeue=sample)
-    return _finish(model, change) | {"step": sample.step}
+    return _taught(model, sample.step, label, requeue=sample)
 
 
 def upload(model: Model, payload: bytes, label: str | None) -> Reply:
@@ -52,11 +51,16 @@ def upload(model: Model, payload: bytes, label: str | None) -> Reply:
     }
     taught = [event for event in outcome.events if event.target is not None]
     if len(taught) == 1 and model.review and model.pipeline.learns:
-        inverse = entries.ForgetSample(taught[0].sample.step)
-        return reply | _finish(model, Change("teach", f"Taught “{taught[0].target}”", inverse))
+        return reply | _taught(model, taught[0].sample.step, str(taught[0].target))
     if outcome.has_labels:
         _commit(model)
     return reply
+
+
+def _taught(model: Model, step: int, label: str, requeue: Sample | None = None) -> Reply:
+    review_of(model).album.jpeg(step)  # Drawn now, it is stored with the label.
+    change = Change("teach", f"Taught “{label}”", entries.ForgetSample(step), requeue=requeue)
+    return _finish(model, change) | {"step": step}
 
 
 def skip(model: Model, request: verbs.Skip) -> Reply:
@@ -105,13 +109,30 @@ def merge_classes(model: Model, request: verbs.MergeClasses) -> Reply:
     label, to = class_name(model, request.label), class_name(model, request.to)
     if label == to:
         raise InputError("bad_request", f"Both classes are {label!r}", "Name two classes")
-    summary = f"Merged “{label}” into “{to}”"
-    return _destroy(model, request, entries.MergeClasses(label, to), summary)
+    # A replay of the journal may lack the peers' statistics, and so a class that only they have.
+    is_theirs = any(c.label == to and not c.count for c in classifier_of(model.pipeline).classes())
+    merge = entries.RenameClass(label, to) if is_theirs else entries.MergeClasses(label, to)
+    return _destroy(model, request, merge, f"Merged “{label}” into “{to}”")
 
 
 def forget_peer(model: Model, request: verbs.ForgetPeer) -> Reply:
+    _require_peer(request.peer, peers_of(model.pipeline), "peers")
     summary = f"Dropped the statistics of {request.peer}"
     return _destroy(model, request, entries.ForgetPeer(request.peer), summary)
+
+
+def accept_peer(model: Model, request: verbs.AcceptPeer) -> Reply:
+    _require_peer(request.peer, model.pipeline.refused_peers, "refused_peers")
+    _apply(model, entries.AcceptPeer(request.peer))
+    model.generation += 1  # The link then asks the broker for all statistics afresh.
+    summary = f"Accepted the statistics of {request.peer}"
+    return _finish(model, Change(request.verb(), summary, entries.ForgetPeer(request.peer)))
+
+
+def _require_peer(peer: str, peers: Collection[str], key: str) -> None:
+    if peer not in peers:
+        cause = f"{peer[:200]!r} is not among the model's `{key}`"
+        raise InputError("no_such_peer", cause, "The verb `classes` lists them")
 
 
 def undo(model: Model, request: verbs.Undo) -> Reply:

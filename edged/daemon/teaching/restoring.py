@@ -11,9 +11,9 @@ from edged.daemon.teaching import verbs
 from edged.daemon.teaching.review import Review
 from edged.daemon.teaching.undo import Change
 from edged.errors import EdgedError, InputError
-from edged.learners.protocol import Snapshot
-from edged.pipeline.corrections import apply_correction, peers_of
-from edged.pipeline.entries import Correction, ForgetPeer
+from edged.learners.protocol import Learner, Snapshot
+from edged.pipeline.corrections import apply_correction, set_share
+from edged.pipeline.entries import Correction
 from edged.pipeline.knowledge import adopt, knowledge_of
 from edged.samples import Event
 from edged.storage.pictures import Picture
@@ -49,10 +49,10 @@ def import_model(model: Model, knowledge: Snapshot) -> dict[str, Any]:
     return _replace(model, knowledge, "import", "Imported a model")
 
 
-def follow(model: Model, knowledge: Snapshot) -> None:
+def follow(model: Model, empty: Learner, knowledge: Snapshot) -> None:
     """Take a trainer's snapshot. The broker has it, so only the first is stored at once."""
     is_first = model.pipeline.learned == 0
-    adopt(model.pipeline, model.new_learner(), knowledge)
+    adopt(model.pipeline, empty, knowledge)
     model.refinements += 1
     model.store.changed = True
     if is_first:
@@ -116,8 +116,8 @@ def _redo_pictures(
 def _replace(model: Model, knowledge: Snapshot | None, verb: str, summary: str) -> dict[str, Any]:
     before, pipeline = capture(model), model.pipeline
     adopt(pipeline, model.new_learner(), knowledge)
-    if (itself := f"{model.settings.device}/{model.name}") in peers_of(pipeline):
-        apply_correction(pipeline, ForgetPeer(itself))  # A peer's file holds this device's share.
+    # A peer's file holds this device's share.
+    set_share(pipeline, f"{model.settings.device}/{model.name}", None)
     pipeline.repeats.clear()
     name = keep_before(model, before, verb)
     _store(model)

@@ -15,8 +15,9 @@ from edged.config.storage import StorageConfig
 from edged.daemon.teaching.album import Album
 from edged.errors import InputError
 from edged.learners.classification.corrections import Correctable
+from edged.learners.protocol import Learner
 from edged.pipeline.pipeline import Outcome
-from edged.samples import Sample
+from edged.samples import Answer, Sample
 from edged.storage.pictures import Picture, PictureFile
 
 LIVE_SIDE = 640
@@ -60,10 +61,11 @@ class Review:
             recent=config.classification.undo,
             daily_bytes=storage.daily_writes // 2,
         )
-        self.latest: Seen | None = None
+        self._latest: Seen | None = None
         self._recent = _Ring()
         self._shown = _Ring()  # So that what is on a screen outlives a fast stream.
         self._queue = {p.step: p.sample for p in self.album.pictures() if p.sample}
+        self._answers: tuple[int, dict[int, Answer]] = -1, {}
         self._embeddings: dict[int, NDArray[np.float32]] = {}
         self._settled: deque[NDArray[np.float32]] = deque(maxlen=100)  # Skipped, or labelled.
         self._considered_at = self._queued_at = float("-inf")
@@ -73,8 +75,9 @@ class Review:
         fresh = [Seen(sample, frame_file) for sample, frame_file in outcome.frames]
         if not self._takes_images and outcome.events and outcome.events[-1].asks:
             fresh = [Seen(outcome.events[-1].sample, None)]
-        for self.latest in fresh:
-            self._recent.add(self.latest)
+        for seen in fresh:
+            self._recent.add(seen)
+            self._latest = seen
         if not learns:
             return
         recent, shown, queue = self._recent, self._shown, self._queue
@@ -86,14 +89,24 @@ class Review:
             if seen.label is None and _certainty(seen.sample) < self._config.review.below:
                 self._consider(seen, classifier)
 
-    def show_latest(self) -> Seen | None:
-        if self.latest:
-            self._shown.add(self.latest)
-        return self.latest
+    def show(self, held: int | None) -> Seen | None:
+        """The sample of that step if it is still here, or else the latest."""
+        seen = (None if held is None else self._seen(held)) or self._latest
+        if seen:
+            self._shown.add(seen)
+        return seen
 
     def queued(self) -> list[Sample]:
         """Oldest first."""
         return list(self._queue.values())
+
+    def reconsidered(self, learner: Learner, version: int) -> list[tuple[Sample, Answer]]:
+        """The queue with the answers of this version of the model, which may know more by now."""
+        known = self._answers[1] if self._answers[0] == version else {}
+        if fresh := [sample for sample in self.queued() if sample.step not in known]:
+            known |= zip((sample.step for sample in fresh), learner.predict(fresh), strict=True)
+        self._answers = version, {step: known[step] for step in self._queue}
+        return [(sample, known[sample.step]) for sample in self.queued()]
 
     def unlabelled(self, step: int | None, id: str | None) -> Sample:
         """The newest sample with that step and id, of those that are still held."""
@@ -133,7 +146,7 @@ class Review:
         self.album.remove([p.step for p in self.album.pictures() if p.step not in self._queue])
         for picture in labelled:
             self.album.put(picture)
-        self.latest, self._recent, self._shown = None, _Ring(), _Ring()
+        self._latest, self._recent, self._shown = None, _Ring(), _Ring()
         self._embeddings.clear()
         self._settled.clear()
 
@@ -194,8 +207,11 @@ class Review:
 
 
 def _certainty(sample: Sample) -> float:
+    """A model that knows only one class is sure of it, which says nothing."""
     answer = sample.answer
-    return answer.details["confidence"] if answer and answer.value is not None else 0.0
+    if answer is None or answer.value is None or len(answer.details["top"]) < 2:
+        return 0.0
+    return float(answer.details["confidence"])
 
 
 def _without_memo(sample: Sample) -> Sample:

@@ -12,6 +12,7 @@ from itertools import count
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from edged.pipeline.entries import Correction
 from edged.samples import Event, Sample
@@ -67,7 +68,9 @@ class UndoLog:
         if not self._keeps_tail:
             return
         if isinstance(happened, list):
-            happened = [each for each in happened if each.target is not None]
+            # The learner that does them again gives its own answers.
+            labelled = (each for each in happened if each.target is not None)
+            happened = [Event(replace(each.sample, answer=None), each.target) for each in labelled]
         self._tail[self.position] = encoded = msgspec.msgpack.encode(happened)
         self._tail_bytes += len(encoded) + OVERHEAD_BYTES
         self.position += 1

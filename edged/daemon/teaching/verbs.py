@@ -1,7 +1,7 @@
 """The requests that the daemon takes. Each class's name, in snake case, is its verb."""
 
 import re
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, ClassVar, Literal, TypeAlias
 
 import msgspec
 
@@ -53,6 +53,8 @@ class Models(Verb):
 class Live(Verb):
     """The latest answers, the review queue, and what undo would take back"""
 
+    hold: int | None = None  # The step of a sample to go on showing in place of the latest.
+
 
 class Classes(Verb):
     """Each class with its count, accuracy and examples"""
@@ -98,6 +100,13 @@ class RenameClass(Verb, kw_only=True):
     to: Text
 
 
+class AcceptPeer(Verb, kw_only=True):
+    """Take a forgotten peer's statistics again"""
+
+    effect = "changes"
+    peer: str
+
+
 class Freeze(Verb):
     """Keep answering, but stop learning"""
 
@@ -139,7 +148,7 @@ class MergeClasses(Verb, kw_only=True):
 
 
 class ForgetPeer(Verb, kw_only=True):
-    """Drop the class statistics that came from another device"""
+    """Drop another device's class statistics, and take no more of them"""
 
     effect = "destroys"
     peer: str
@@ -172,7 +181,7 @@ class Undo(Verb):
     change: int | None = None  # If given, it must be the number that `live` shows.
 
 
-VERBS: dict[str, Any] = {
+VERBS: dict[str, type[Verb]] = {
     kind.verb(): kind
     for kind in list(globals().values())
     if isinstance(kind, type) and issubclass(kind, Verb) and kind not in (Verb, OfSample)

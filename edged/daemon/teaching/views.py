@@ -33,7 +33,7 @@ def class_name(model: Model, text: verbs.Text) -> str:
     return name
 
 
-def live(model: Model, _: verbs.Live) -> dict[str, Any]:
+def live(model: Model, request: verbs.Live) -> dict[str, Any]:
     summary, change = model.quality.summary(), model.undo.last
     view = {
         "version": model.version,
@@ -42,18 +42,16 @@ def live(model: Model, _: verbs.Live) -> dict[str, Any]:
         "undo": change and {"change": change.number, "summary": change.summary},
         **{key: summary[key] for key in QUALITY if key in summary},
     }
-    return view | (_latest_and_queue(model, model.review) if model.review else _plot(model))
+    return view | (_latest_and_queue(model, request.hold) if model.review else _plot(model))
 
 
-def _latest_and_queue(model: Model, review: Review) -> dict[str, Any]:
-    latest, queue = review.show_latest(), review.queued()
-    # The queue is answered afresh, since the model may have been taught since.
-    answers = model.pipeline.learner.predict(queue) if queue else []
-    counts = sorted(classifier_of(model.pipeline).classes(), key=lambda each: each.label)
+def _latest_and_queue(model: Model, held: int | None) -> dict[str, Any]:
+    review = review_of(model)
+    latest, queue = review.show(held), review.reconsidered(model.pipeline.learner, model.version)
     return {
-        "labels": [each.label for each in counts],
+        "labels": sorted(each.label for each in classifier_of(model.pipeline).classes()),
         "latest": latest and {**_describe(latest.sample), "label": latest.label},
-        "queue": [_describe(sample, answer) for sample, answer in zip(queue, answers, strict=True)],
+        "queue": [_describe(sample, answer) for sample, answer in queue],
     }
 
 
@@ -86,9 +84,9 @@ def classes(model: Model, _: verbs.Classes) -> dict[str, Any]:
     recent = model.recent_samples()
     tried = Counter(each.label for each in recent)
     right = Counter(each.label for each in recent if each.likelier is None)
-    examples: dict[str | None, list[int]] = defaultdict(list)
+    examples: dict[str | None, list[dict[str, Any]]] = defaultdict(list)
     for picture in reversed(review_of(model).album.pictures()):
-        examples[picture.label].append(picture.step)
+        examples[picture.label].append({"step": picture.step, "id": picture.id})
     return {
         "classes": [
             {
@@ -105,6 +103,7 @@ def classes(model: Model, _: verbs.Classes) -> dict[str, Any]:
             for each in sorted(classifier_of(model.pipeline).classes(), key=lambda c: c.label)
         ],
         "peers": peers_of(model.pipeline),
+        "refused_peers": sorted(model.pipeline.refused_peers),
     }
 
 
