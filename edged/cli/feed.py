@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from edged.cli.options import add_config_option, positive_number, settings_from
+from edged.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,26 +24,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from edged.feeding import Feeder, Prediction, open_for_model
-    from edged.ingest.files import Record
+    from edged.feeding import Feeder, Prediction
+    from edged.ingest.files import Record, open_for_model
 
     settings = settings_from(args)
-    name, _ = settings.choose_model(args.model)
-    source = open_for_model(args.source, settings, name)
+    name, config = settings.choose_model(args.model)
+    labelled = not args.no_labels
+    source = open_for_model(args.source, config, settings.limits, labelled=labelled)
+    for note in source.notes:
+        print(note, file=sys.stderr)
+    if args.output and args.output.exists() and args.output.samefile(args.source):
+        raise InputError("bad_output", "--output would overwrite the source", "Name another file")
     with (
         args.output.open("wb") if args.output else nullcontext() as output,
         tqdm(total=source.count, desc=name, unit=" samples", disable=None) as progress,
     ):
 
-        def keep(_record: Record, prediction: Prediction) -> None:
+        def keep(record: Record, prediction: Prediction) -> None:
             progress.update()
             if output:
-                output.write(msgspec.json.encode(prediction) + b"\n")
+                output.write(msgspec.json.encode({"source": record.id} | prediction) + b"\n")
 
-        tally = Feeder(settings, name, keep).feed(
-            source, labelled=not args.no_labels, rate=args.rate
-        )
-    for line in (*source.notes, *tally.errors):
+        tally = Feeder(settings, name, keep).feed(source, labelled=labelled, rate=args.rate)
+    for line in tally.errors:
         print(line, file=sys.stderr)
     print(f"{tally.sent} sent, {tally.answered} answered, {tally.sent - tally.answered} refused")
     return 0 if tally.answered == tally.sent else 1

@@ -96,10 +96,14 @@ class InputConfig(Section):
         return [*self.missing, *(self.fields[name].missing if name in self.fields else ())]
 
     @property
-    def uses_time(self) -> bool:
-        """Whether features or targets depend on when a row was measured."""
+    def looks_back(self) -> bool:
+        """Whether a row's features or target come from other rows, so that their order matters."""
         rates = any(field.rate for field in self.fields.values())
-        return bool(self.horizon or self.lags or self.rolling or self.time_of_day or rates)
+        return bool(self.horizon or self.lags or self.rolling or rates)
+
+    @property
+    def uses_time(self) -> bool:
+        return self.looks_back or self.time_of_day
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

@@ -31,17 +31,16 @@ def load_settings(path: Path | None, environ: Mapping[str, str] = os.environ) ->
     """Raise SetupError naming every bad setting. No error quotes a value: it may be a secret."""
     tree = _read_toml(path) if path else {}
     if path:
-        for keys in PATH_SETTINGS:
-            _anchor(tree, keys.split("."), path.absolute().parent)
+        for setting in PATH_SETTINGS:
+            _anchor(tree, setting.split("."), path.absolute().parent)
     for keys, text in (*_credentials(environ), *_variables(environ)):
         _override(tree, keys, text)
     try:
         return Settings.model_validate(tree)
     except ValidationError as error:
-        faults = "; ".join(map(_explain, error.errors()))
         raise SetupError(
             "bad_settings",
-            f"The settings are not valid: {faults}",
+            f"The settings are not valid: {describe_faults(error)}",
             f"Correct {path or 'them'} or the {ENV_PREFIX} variables that override them",
         ) from None
 
@@ -103,6 +102,10 @@ def _override(table: dict[str, Any], keys: list[str], text: str) -> None:
             table[key] = tomllib.loads(f"value = {text}")["value"]
 
 
+def describe_faults(error: ValidationError) -> str:
+    return "; ".join(map(_explain, error.errors()))
+
+
 def _explain(fault: ErrorDetails) -> str:
     keys = [str(key) for key in fault["loc"] if key != "[key]"]
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
@@ -111,7 +114,7 @@ def _explain(fault: ErrorDetails) -> str:
     elif fault["type"] == "extra_forbidden":
         close = difflib.get_close_matches(keys[-1].lower(), _names_under(keys[:-1]), n=1)
         reason = "is not a setting" + (f" (did you mean {close[0]}?)" if close else "")
-    return f"{'.'.join(keys)}: {reason}"
+    return f"{'.'.join(keys)}: {reason}" if keys else reason
 
 
 def _names_under(keys: list[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from edged.evaluation.report import Report
 from edged.evaluation.scores import Scores, scores_for
 from edged.ingest.files import Record, to_reading
 from edged.pipeline.pipeline import Pipeline
-from edged.samples import Event, Reading
+from edged.samples import Answer, Reading, Target
 
 BATCH = {"sensors": 250, "image": 10}
 ADAPT_EVERY = 2000  # The daemon adapts when idle; a count makes the result repeatable.
@@ -23,68 +23,79 @@ ROW_INTERVAL_S = 0.001
 class StreamRun:
     """One pipeline, taught by `train` and then examined by `test`."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
-        self._rows = 0
+    def __init__(self, pipeline: Pipeline, delay: int) -> None:
+        """Each label arrives just before the sample `delay` places after its own."""
+        self._pipeline, self._delay = pipeline, delay
         self._started = time.time()
+        self._latest_time = 0.0
+        self.rows = 0
         self.refused = 0
         self.first_refusal: str | None = None
 
-    def train(self, records: Iterable[Record], delay: int) -> Report:
-        """Each label arrives just before the sample `delay` places after its own."""
+    def train(self, records: Iterable[Record]) -> Report:
         task = self._pipeline.config.task
         scores, report = scores_for(task), Report({})
         recent, recent_count, adapted_at = scores_for(task), 0, 0
-        for event in self._events(_delayed(self._readings(records), delay)):
-            if event.target is None or event.sample.answer is None:
-                continue
-            scores.add(event.sample.answer, event.target)
-            recent.add(event.sample.answer, event.target)
+        for answer, truth in self._outcomes(records):
+            scores.add(answer, truth)
+            recent.add(answer, truth)
             if (recent_count := recent_count + 1) % CURVE_EVERY == 0:
                 self._plot(report, recent_count, recent)
                 recent = scores_for(task)
             if self._pipeline.learned - adapted_at >= ADAPT_EVERY:
                 adapted_at = self._pipeline.learned
                 self._adapt()
-        self._require_learned()
+        if not self._pipeline.learned:
+            raise self._no_truths("nothing_learned", "Nothing could be learned")
         self._adapt()
         report.figures = _known(scores)
         return report
 
     def test(self, records: Iterable[Record]) -> Report:
-        """Answer without learning."""
+        """Answer without learning. Truths are converted and matched just as in training."""
+        remaining = iter(records)
+        first = next(remaining)
+        if (first.time or 0) <= self._latest_time:
+            self._pipeline.assembler.forget_stream()
+        self._pipeline.frozen = True
         scores = scores_for(self._pipeline.config.task)
-        truths = {}
+        for answer, truth in self._outcomes(chain([first], remaining)):
+            scores.add(answer, truth)
+        report = Report(_known(scores))
+        if not report.figures["samples"]:
+            raise self._no_truths("nothing_tested", "No test sample could be scored")
+        return report
 
-        def unlabelled() -> Iterator[Reading]:
-            for reading in self._readings(records):
-                truths[reading.id] = reading.target
-                yield replace(reading, target=None)
-
-        for event in self._events(unlabelled()):
-            truth = truths.pop(event.sample.id, None)
-            if truth is not None and event.sample.answer is not None:
-                scores.add(event.sample.answer, truth)
-        return Report(_known(scores))
-
-    @property
-    def rows(self) -> int:
-        return self._rows
+    def _outcomes(self, records: Iterable[Record]) -> Iterator[tuple[Answer, Target]]:
+        """The answer and the truth of each of these samples that has both."""
+        pipeline = self._pipeline
+        first_step = pipeline.assembler.next_step
+        readings = _delayed(self._readings(records), self._delay)
+        while batch := list(islice(readings, BATCH[pipeline.config.input])):
+            outcome = pipeline.process(batch)
+            for _, error in outcome.errors:
+                if error.code != "unknown_id":  # The label of a sample that was refused.
+                    self._refuse(error.id, error)
+            for event in outcome.events:
+                sample = event.sample
+                if sample.answer and event.target is not None and sample.step >= first_step:
+                    yield sample.answer, event.target
 
     def _readings(self, records: Iterable[Record]) -> Iterator[Reading]:
         for record in records:
-            self._rows += 1
-            reading = to_reading(record, self._started + self._rows * ROW_INTERVAL_S)
-            reading.id = str(self._rows)  # A file's own ids need not be unique.
+            self.rows += 1
+            self._latest_time = record.time or self._latest_time
+            try:
+                reading = to_reading(record, self._started + self.rows * ROW_INTERVAL_S)
+            except InputError as error:
+                self._refuse(record.id, error)
+                continue
+            reading.id = record.id or f"sample {self.rows}"
             yield reading
 
-    def _events(self, readings: Iterator[Reading]) -> Iterator[Event]:
-        while batch := list(islice(readings, BATCH[self._pipeline.config.input])):
-            outcome = self._pipeline.process(batch)
-            self.refused += len(outcome.errors)
-            for _, error in outcome.errors[:1]:
-                self.first_refusal = self.first_refusal or f"sample {error.id}: {error}"
-            yield from outcome.events
+    def _refuse(self, id: str | None, error: InputError) -> None:
+        self.refused += 1
+        self.first_refusal = self.first_refusal or f"{id}: {error}"
 
     def _adapt(self) -> None:
         while self._pipeline.learner.adapt():
@@ -96,14 +107,13 @@ class StreamRun:
             if name in known:
                 report.curves.setdefault(name, []).append((position, known[name]))
 
-    def _require_learned(self) -> None:
-        if not self._pipeline.learned:
-            cause = (self.first_refusal or "no row has a target").removesuffix(".")
-            raise InputError(
-                "nothing_learned",
-                f"Nothing could be learned ({cause})",
-                "Check the file and --target",
-            )
+    def _no_truths(self, code: str, result: str) -> InputError:
+        config = self._pipeline.config
+        cause = f"no row has a value for {config.target!r}"
+        cause += " one horizon after another row" if config.horizon else ""
+        cause += " while learn_when holds" if config.learn_when else ""
+        cause = (self.first_refusal or cause).removesuffix(".")
+        return InputError(code, f"{result} ({cause})", "Check the file and the target")
 
 
 def _known(scores: Scores) -> dict[str, float]:
@@ -126,4 +136,4 @@ def _delayed(readings: Iterator[Reading], delay: int) -> Iterator[Reading]:
 
 def _label(sample: Reading, now: Reading) -> Iterator[Reading]:
     if sample.target is not None:
-        yield Reading("label", now.arrived, now.uptime, target=sample.target, id=sample.id)
+        yield Reading("label", now.arrived, now.uptime, {}, sample.target, sample.id, sample.time)

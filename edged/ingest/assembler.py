@@ -79,6 +79,10 @@ class Assembler:
         state = Inferred() if inferred is None else msgspec.msgpack.decode(inferred, type=Inferred)
         self._features = Features(self._config, self._limits, state)
 
+    def forget_stream(self) -> None:
+        """What comes next does not follow what came before, so keep only the features."""
+        self._load(State(self.next_step, features=self._features.state))
+
     def settle(self, sample: Sample) -> None:
         """This sample was labelled some other way, so takes no second label."""
         waiting = self._pending.get(sample.id)
@@ -146,9 +150,11 @@ class Assembler:
     def _add_sample(self, reading: Reading) -> list[Event]:
         values, labelled = reading.values, reading.target is not None
         plain = self._features.is_plain(values)
-        from_its_past = labelled and self._history.needed and not values
-        if not (plain or from_its_past or reading.image is not None):
-            self._features.check(values, labelled=labelled, now=reading.arrived)
+        if not (plain or reading.image is not None):
+            has_features = self._features.check(values, labelled=labelled, now=reading.arrived)
+            from_its_past = self._history.needed and (labelled or not self._features.names)
+            if not (has_features or from_its_past):
+                raise self._features.none_given()
         at = self._advance(reading)
         target = self._target(reading, at)
         if self._conversions.needed:

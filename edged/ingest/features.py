@@ -96,8 +96,8 @@ class Features:
         """Whether every value is a number for a known feature, so that it is a row as it is."""
         return bool(values) and values.keys() <= self._numbers.keys() and all_numbers(values)
 
-    def check(self, values: Values, *, labelled: bool, now: float) -> None:
-        """Refuse a row that cannot be used, changing nothing."""
+    def check(self, values: Values, *, labelled: bool, now: float) -> bool:
+        """Whether a row has any feature. Refuses one with a bad field, changing nothing."""
         known = new = 0
         for name, value in values.items():
             if name in self._numbers:
@@ -113,13 +113,15 @@ class Features:
                 known += name in self.state.suspects
         if new:
             check_fields(len(self._numbers) + len(self.state.suspects) + new, self._limits)
-        if not known and not (new and (labelled or not self.state.numbers)):
-            expected = ", ".join(map(quote, self.names[:5])) or "numbers besides ids and clocks"
-            raise InputError(
-                "no_features",
-                "This sample has none of the model's features",
-                f"Send fields such as {expected}, or name them in `features` or `categories`",
-            )
+        return bool(known or (new and (labelled or not self.state.numbers)))
+
+    def none_given(self) -> InputError:
+        expected = ", ".join(map(quote, self.names[:5])) or "numbers besides ids and clocks"
+        return InputError(
+            "no_features",
+            "This sample has none of the model's features",
+            f"Send fields such as {expected}, or name them in `features` or `categories`",
+        )
 
     def _refuse_other_case(self, name: str, values: Values, labelled: bool) -> None:
         """Taken as a new feature, it would leave the known one missing in silence."""

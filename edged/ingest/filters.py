@@ -21,7 +21,7 @@ def overlap(first: str, second: str) -> bool:
 
 
 def _cover(first: str, second: str) -> str:
-    levels = []
+    levels: list[str] = []
     for left, right in zip_longest(first.split("/"), second.split("/")):
         if "#" in (left, right):
             return "/".join([*levels, "#"])

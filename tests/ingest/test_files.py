@@ -1,6 +1,7 @@
 """Tables and image folders, as people save them."""
 
 import gzip
+import os
 import zipfile
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from edged.config.inputs import InputConfig
 from edged.config.limits import Limits
 from edged.errors import InputError
-from edged.ingest.files import open_source, to_message, to_reading
+from edged.ingest.files import open_for_model, open_source, to_message, to_reading
 from tests.ingest.harness import NOON, Inlet
 from tests.ingest.tables import CLEAN, ROWS, SAVED
 
@@ -68,7 +69,7 @@ def test_test_data_takes_the_training_datas_columns_and_spellings(table):
         ("a,b\n" + "".join(f"{n},part {n}\n" for n in range(30)), "--target"),
         ('{"a": 1, "b": 2}\n{"a": 1,\n', "line 2"),
         ('[{"a": 1, "b": 2}]', "one JSON array"),
-        ("a,b\n" + "1" * 2**20, "a line of over"),
+        ("a,b\n" + "1" * 2**20, "line 2 has over"),
     ],
     ids=lambda value: str(value)[:16],
 )
@@ -133,6 +134,46 @@ def test_a_date_that_could_be_either_matters_only_to_a_model_that_uses_time(tabl
     assert record.time == NOON + 17 * 86_400
 
 
+def test_rows_must_be_in_order_only_for_a_model_that_looks_back(table):
+    content = "date,a,power\n2027-01-15 12:01,1,2\n2027-01-15 12:00,3,4\n"
+    assert len(pairs(table(content, time_of_day=True))) == 2
+    with pytest.raises(InputError, match=r"line 3.*oldest first"):
+        pairs(table(content, lags="1m"))
+
+
+def test_the_hour_that_comes_twice_in_a_table(table):
+    clock = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
+    content = "date,a,power\n" + "".join(f"31.10.2027 {it},1,2\n" for it in clock)
+    times = [record.time for record in table(content, lags="1h", timezone="Europe/Berlin")]
+    assert times == [times[0] + 1800 * row for row in range(6)]
+
+
+@pytest.mark.parametrize("cell", ["1_0", "1e31", "1.2.3"])
+def test_what_only_python_takes_for_a_number_is_refused(table, cell):
+    with pytest.raises(InputError, match="line 3"):
+        pairs(table(CLEAN.replace("980", cell)))
+
+
+def test_a_pipe_is_refused_rather_than_half_read(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="a pipe"):
+        open_source(tmp_path / "pipe", target=None, task=None, limits=Limits())
+
+
+def test_a_model_is_taught_from_no_file_with_a_bad_row(tmp_path):
+    (tmp_path / "t.csv").write_text(CLEAN + "1,oops,3\n")
+    with pytest.raises(InputError, match="line 5"):
+        open_for_model(tmp_path / "t.csv", InputConfig(task="regression", target="power"), Limits())
+
+
+@pytest.mark.parametrize("content", ["temp,power\n20,3\n", "temp,site\n20,north\n"])
+def test_a_table_to_predict_needs_no_target_and_never_shows_it(tmp_path, content):
+    (tmp_path / "t.csv").write_text(content)
+    config = InputConfig(task="regression", target="power")
+    source = open_for_model(tmp_path / "t.csv", config, Limits(), labelled=False)
+    assert pairs(source) == [({"temp": 20}, None)]
+
+
 def test_a_file_gives_the_same_events_directly_and_as_messages(table):
     settings = {"categories": "mode", "missing": -1, "fields": {"a": {"scale": 2}}, "lags": "1h"}
     rows = (
@@ -192,6 +233,20 @@ def test_train_and_test_folders(tmp_path, kind, wrapper):
     assert loaded(open_images(path).test) == [("dog", b"t")]
 
 
+def test_images_to_predict_need_no_class_folders(tmp_path):
+    path = save_images(tmp_path, "folder", {"1.jpg": b"a", "day 2/1.jpg": b"b"})
+    config = InputConfig(task="classification", input="image")
+    source = open_for_model(path, config, Limits(), labelled=False)
+    assert [(it.id, it.target) for it in source] == [("1.jpg", None), ("day 2/1.jpg", None)]
+
+
+def test_a_zip_from_macos_keeps_its_accents(tmp_path):
+    """Its names are UTF-8 without the flag that says so, and an accent follows its letter."""
+    path = save_images(tmp_path, "zip", {"cafeXX/1.jpg": b"c"})
+    path.write_bytes(path.read_bytes().replace(b"XX/", "\u0301/".encode()))
+    assert loaded(open_images(path)) == [("caf\u00e9", b"c")]
+
+
 def test_a_class_may_be_called_train(tmp_path):
     path = save_images(tmp_path, "zip", {"train/1.jpg": b"t", "truck\\1.jpg": b"u"})
     assert loaded(open_images(path)) == [("train", b"t"), ("truck", b"u")]
@@ -202,7 +257,7 @@ def test_a_link_that_leads_in_a_circle_is_not_followed(tmp_path):
     assert loaded(open_images(tmp_path)) == SORTED
 
 
-def test_a_zip_bomb_and_a_cut_zip_are_refused(tmp_path):
+def test_an_oversized_entry_and_a_cut_zip_are_refused(tmp_path):
     path = save_images(tmp_path, "zip", {"a/1.jpg": bytes(10**6)})
     with pytest.raises(InputError, match=r"limits\.payload"):
         loaded(open_images(path, payload=1000))

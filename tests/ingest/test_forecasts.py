@@ -38,6 +38,15 @@ def test_forecasts_made_faster_than_they_can_be_kept_still_learn():
     assert lessons[-1][0]["y:now"] - lessons[-1][0]["y:lag_5m"] == pytest.approx(300, abs=25)
 
 
+@pytest.mark.parametrize("from_file", [True, False])
+def test_a_pause_on_a_topic_stops_only_the_forecasts_that_touch_it(from_file):
+    fields = {name: {"topic": "t"} for name in ("y", "mode")}
+    inlet, lessons = Inlet(horizon="1m", fields=fields, learn_when={"mode": "run"}), []
+    for y, mode in enumerate(["run", "run", "service", "run", "run"]):
+        lessons += inlet.lessons("sample" if from_file else "t", {"y": y, "mode": mode}, after=60)
+    assert lessons == [({"y:now": 0}, 1), ({"y:now": 3}, 4)]
+
+
 def test_lags_and_rolling_statistics_leave_out_the_answer():
     inlet = Inlet(lags="2m", rolling="150s")
     rows = [inlet.inputs("sample", {"a": 0, "y": y}, after=60) for y in (9, 2, 4, 100)]
@@ -51,6 +60,12 @@ def test_a_late_label_is_lagged_from_its_samples_time():
     inlet.send("sample", {"id": 1, "a": 0})
     inlet.send("label", {"id": 1, "value": 7}, after=50)
     assert inlet.inputs("sample", {"a": 0}, after=10) == {"a": 0, "y:lag_1m": 7}
+
+
+def test_a_series_alone_needs_no_features_whatever_else_it_carries():
+    inlet = Inlet(lags="1m")
+    inlet.send("sample", {"y": 7, "unit": "kW"})
+    assert (inlet.inputs("sample", {"id": 2}, after=60), inlet.codes) == ({"y:lag_1m": 7}, [])
 
 
 def test_the_time_of_day_is_local():

@@ -55,6 +55,29 @@ def test_a_path_that_is_never_found_is_reported_once():
     assert "'ENERGY'" in str(inlet.errors[0])
 
 
+@pytest.mark.parametrize("setting", ["time", "id"])
+def test_a_mistyped_time_or_id_is_reported_once(setting):
+    right, wrong = (Inlet(fields={"a": {"topic": "t", setting: it}}) for it in ("at", "when"))
+    for second in range(50):
+        for inlet in (right, wrong):
+            assert inlet.inputs("t", {"at": NOON + second, "a": 1}, after=1) == {"a": 1}
+    assert (right.codes, wrong.codes) == ([], [f"{setting}_not_found"])
+
+
+def test_the_hour_that_comes_twice_is_told_by_arrival():
+    inlet = Inlet(fields={"a": {"topic": "t", "time": "at"}}, timezone="Europe/Berlin")
+    first = parse_time("2027-10-31T00:30:00Z", None)
+    for time in (first, first + 3600):
+        inlet.wall = time + 2
+        assert inlet.decode("t", {"at": "2027-10-31T02:30:00", "a": time})[0].time == time
+
+
+def test_a_wildcard_does_not_hear_the_models_own_answers():
+    inlet = Inlet(fields={"a": {"topic": "edged/site/+/prediction"}})
+    assert inlet.inputs("edged/site/other/prediction", {"value": 1}) == {"a": 1}
+    assert inlet.send("edged/site/m/prediction", {"value": 1}) == []
+
+
 def test_equal_values_without_a_time_are_not_repeats():
     inlet = Inlet(fields={"a": {"topic": "a"}})
     assert [inlet.inputs("a", {"a": 1}) for _ in range(2)] == [{"a": 1}] * 2
@@ -96,7 +119,9 @@ def test_senml_relative_times_and_sums():
     assert [summary(it) for it in readings] == [({"a": 1}, NOON - 30), ({"a": 12}, None)]
 
 
-@pytest.mark.parametrize("record", [{"v": "1"}, {"v": 1, "scale_": 2}, {"v": 1, "t": 10**400}])
+@pytest.mark.parametrize(
+    "record", [{"v": "1"}, {"v": 1, "scale_": 2}, {"v": 1, "t": 10**400}, {"v": 1, "bver": 42}]
+)
 def test_senml_that_could_be_misread_is_refused(record):
     [error] = Inlet(fields={"a": {"topic": "t"}}).decode("t", [{"n": "a"} | record])
     assert error.code == "bad_payload"

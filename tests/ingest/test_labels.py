@@ -26,6 +26,15 @@ def test_a_sample_and_its_answer_survive_a_restart():
     assert inlet.send("label", {"id": "5", "value": 2})[0].sample == asked.sample
 
 
+def test_a_sample_labelled_another_way_takes_no_second_label():
+    inlet = Inlet()
+    old, new, other = inlet.send("sample", [{"id": id, "a": 1} for id in "ppq"])
+    inlet.assembler.settle(old.sample)
+    inlet.assembler.settle(other.sample)
+    [taught] = inlet.send("label", [{"id": id, "value": 2} for id in "pq"])
+    assert (taught.sample, inlet.codes) == (new.sample, ["already_labelled"])
+
+
 def test_generated_ids_differ_even_if_the_step_is_lost():
     first, second = Inlet(), Inlet()
     ids = [it.sample.id for it in first.send("sample", [{"a": 1}, {"a": 1}])]

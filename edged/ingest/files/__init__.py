@@ -10,7 +10,7 @@ from edged.ingest.files.folders import open_images, split_zip_path
 from edged.ingest.files.source import Record, Source, Spellings, Task, to_message, to_reading
 from edged.ingest.files.tables import open_table
 
-__all__ = ["Record", "Source", "open_source", "to_message", "to_reading"]
+__all__ = ["Record", "Source", "open_for_model", "open_source", "to_message", "to_reading"]
 
 
 def open_source(
@@ -21,10 +21,12 @@ def open_source(
     limits: Limits,
     config: InputConfig | None = None,
     like: Source | None = None,
+    labelled: bool = True,
 ) -> Source:
     """`target` and `task` default to those of `config`, and without it to what the file shows.
 
     Open test data `like` its training data, to get the same columns and the same spellings.
+    Unless `labelled`, the file need have no target, and its records have none.
     """
     if config:
         target, task = target or config.target, task or config.task
@@ -35,8 +37,25 @@ def open_source(
                 f"{path} is a folder or zip, which is read as images sorted into classes",
                 "Use classification, or give a table",
             )
-        return open_images(
-            path, target or "label", limits, like.spellings if like else Spellings(limits)
-        )
+        spellings = like.spellings if like else Spellings(limits)
+        return open_images(path, target or "label", limits, spellings, labelled=labelled)
     config = config or InputConfig(task="regression")
-    return open_table(path, target, cast(Task | None, task), limits, config, like)
+    task = cast(Task | None, task)
+    return open_table(path, target, task, limits, config, like, labelled=labelled)
+
+
+def open_for_model(
+    path: Path, config: InputConfig, limits: Limits, *, labelled: bool = True
+) -> Source:
+    """A file to teach a model that lasts. A fault in any row is raised before it learns one."""
+    source = open_source(
+        path, target=None, task=None, limits=limits, config=config, labelled=labelled
+    )
+    if source.input != config.input:
+        raise InputError(
+            "wrong_input",
+            f'The model has input = "{config.input}", but {path} holds {source.input} data',
+            "Choose another model or another file",
+        )
+    source.check()
+    return source

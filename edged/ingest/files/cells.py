@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from edged.ingest.values import LARGEST, NO_NUMBER, SWITCH_WORDS
 
@@ -18,6 +19,8 @@ _DIGITS = {
     ",": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+)(?:,[0-9]*)?"),
 }
 _LONGEST = 64
+# Cells that differ only in these digits are written alike, so one can be judged for all.
+_SHAPE = str.maketrans("23456789", "1" * 8)
 _DATE_OR_TIME = re.compile(r"\d{1,4}[-/.:]\d{1,2}[-/.:]\d|\d{1,2}:\d\d")
 
 
@@ -46,7 +49,7 @@ def parse_amount(cell: str, decimal: str) -> tuple[float, str] | None:
 def decimal_marks(cells: Iterable[str]) -> tuple[set[str], str | None]:
     """The marks that these cells prove to be decimal, and a cell that could be read either way."""
     proven, doubtful = set(), None
-    for cell in cells:
+    for cell in {cell.translate(_SHAPE): cell for cell in cells}.values():
         if cell.isdecimal() or not (match := _match(cell)):
             continue
         fitting = [mark for mark, digits in _DIGITS.items() if digits.fullmatch(match["digits"])]
@@ -58,7 +61,12 @@ def decimal_marks(cells: Iterable[str]) -> tuple[set[str], str | None]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(parse_amount(cell, ".") or parse_amount(cell, ","))
+    return len(cell) < _LONGEST and _is_number(cell.translate(_SHAPE))
+
+
+@lru_cache(4096)
+def _is_number(shape: str) -> bool:
+    return bool(parse_amount(shape, ".") or parse_amount(shape, ","))
 
 
 def is_switch(cell: str) -> bool:

@@ -1,5 +1,6 @@
 """What each column of a table holds, and how its cells are read."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -13,7 +14,7 @@ from edged.ingest import names
 from edged.ingest.files import cells, dates
 from edged.ingest.files.source import Spellings
 from edged.ingest.times import parse_time
-from edged.ingest.values import LARGEST, SWITCH_WORDS, Value, comparable, quote
+from edged.ingest.values import LARGEST, SWITCH_WORDS, Value, Values, comparable, quote
 
 Kind = Literal["number", "switch", "date", "time of day", "text", "empty"]
 _TESTS: dict[Kind, Callable[[str], bool]] = {
@@ -23,7 +24,7 @@ _TESTS: dict[Kind, Callable[[str], bool]] = {
     "time of day": dates.is_time_of_day,
 }
 _JUDGED = 100
-_SENTINELS = {"-200", "-999", "-9999", "-99999", "-999.9", "-99.9", "-127", "9999", "65535"}
+_SENTINELS = ("-200", "-999", "-9999", "-99999", "-999.9", "-99.9", "-127", "9999", "65535")
 _LEAST_RUN = 5
 _NO_NAME = {"", "nan", "null", "na", "n/a", "#n/a", "<na>", "?", "unavailable"}
 
@@ -68,7 +69,8 @@ class Column:
         return all(cell == str(row) for row, cell in enumerate(self.sample, int(self.sample[0])))
 
     def likely_sentinel(self) -> str | None:
-        counts = Counter(re.sub(r"[.,]0+$", "", cell) for cell in self.sample)
+        suspects = (cell for cell in self.sample if cell.startswith(_SENTINELS))
+        counts = Counter(re.sub(r"[.,]0+$", "", cell) for cell in suspects)
         return next((cell for cell in counts if cell in _SENTINELS and counts[cell] > 1), None)
 
 
@@ -78,11 +80,12 @@ class NumberReader:
         self._decimal = decimal
         self._missing = missing
         self._unit = ""
+        self.is_plain = decimal == "." and not missing and column.kind == "number"
 
     def __call__(self, cell: str) -> float | None:
-        if self._decimal == "." and "_" not in cell:
+        if "_" not in cell and (self._decimal == "." or "." not in cell):
             try:
-                number = float(cell)
+                number = float(cell.replace(self._decimal, "."))
             except ValueError:
                 pass
             else:
@@ -130,6 +133,29 @@ class NameReader:
         if cell.lower() in _NO_NAME or comparable(cell) in self._missing:
             return None
         return self._spellings.name(self._name, cell)
+
+
+class RowReader:
+    """Reads a row's features, all at once if they are plain numbers."""
+
+    def __init__(self, columns: list[Column], readers: list[NumberReader | NameReader]) -> None:
+        self._names = [column.name for column in columns]
+        self._indices = [column.index for column in columns]
+        self._readers = readers
+        self._is_plain = all(isinstance(it, NumberReader) and it.is_plain for it in readers)
+
+    def __call__(self, row: list[str]) -> Values:
+        cells = [row[index] for index in self._indices]
+        if self._is_plain and "_" not in "".join(cells):
+            try:
+                numbers = list(map(float, cells))
+            except ValueError:
+                pass
+            else:
+                if math.hypot(*numbers) <= LARGEST:
+                    return dict(zip(self._names, numbers, strict=True))
+        triples = zip(self._names, self._readers, cells, strict=True)
+        return {name: read(cell) for name, read, cell in triples}
 
 
 def choose_decimals(

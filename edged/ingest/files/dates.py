@@ -49,10 +49,10 @@ def shows_day_first(cells: Iterable[str]) -> bool | None:
     return None
 
 
-def parse_date(cell: str, day_first: bool, zone: tzinfo | None) -> float | None:
+def parse_date(cell: str, day_first: bool, zone: tzinfo | None, near: float) -> float | None:
     """Unix seconds, or None if the cell is not a believable time."""
     with suppress(ValueError):
-        return parse_time(cell, zone) or from_datetime(_moment(cell, day_first), zone)
+        return parse_time(cell, zone, near) or from_datetime(_moment(cell, day_first), zone, near)
     return None
 
 

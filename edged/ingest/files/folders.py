@@ -11,11 +11,13 @@ from typing import IO, TypeAlias
 
 from edged.config.limits import Limits
 from edged.errors import InputError
+from edged.ingest.files.packing import check_ratio
 from edged.ingest.files.source import Record, Source, Spellings
 from edged.ingest.values import quote
 
 Parts: TypeAlias = tuple[str, ...]
 _Opener: TypeAlias = Callable[[], IO[bytes]]
+_Files: TypeAlias = dict[Parts, _Opener]
 
 _SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".gif", ".tif", ".tiff", ".ppm"}
 _CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini"}
@@ -32,8 +34,10 @@ def split_zip_path(path: Path) -> tuple[Path, Parts] | None:
     return None
 
 
-def open_images(path: Path, target: str, limits: Limits, spellings: Spellings) -> Source:
-    files: dict[Parts, _Opener] = {}
+def open_images(
+    path: Path, target: str, limits: Limits, spellings: Spellings, *, labelled: bool
+) -> Source:
+    files: _Files = {}
     strays: list[str] = []
     for parts, opener in _list_folder(path) if path.is_dir() else _list_zip(path):
         if any(map(_is_clutter, parts)):
@@ -44,15 +48,21 @@ def open_images(path: Path, target: str, limits: Limits, spellings: Spellings) -
             strays.append("/".join(parts))
         if len(files) + len(strays) > _MOST_FILES:
             raise InputError("too_many_files", f"{path} has over {_MOST_FILES} files", "Split it")
-    files = _unwrap(files)
-    train, test = _subfolder(files, _TRAIN), _subfolder(files, _TEST)
-    # A class may be called train, but then it holds its images directly.
-    is_split = any(len(parts) > 1 for parts in train)
-    source = _source(path, train if is_split else files, target, limits, spellings)
-    if is_split and any(len(parts) > 1 for parts in test):
-        source.test = _source(path, test, target, limits, spellings)
+    read = partial(_source, path, target, limits, spellings, labelled=labelled)
+    source = _split_source(_unwrap(files), read) if labelled else read(files)
     if strays:
         source.notes.append(f"Left out {len(strays)} files that are not images: {strays[0]}, ...")
+    return source
+
+
+def _split_source(files: _Files, read: Callable[[_Files], Source]) -> Source:
+    train, test = _subfolder(files, _TRAIN), _subfolder(files, _TEST)
+    # A class may be called train, but then it holds its images directly.
+    if not any(len(parts) > 1 for parts in train):
+        return read(files)
+    source = read(train)
+    if any(len(parts) > 1 for parts in test):
+        source.test = read(test)
     return source
 
 
@@ -82,9 +92,14 @@ def _open_file(path: Path) -> IO[bytes]:
 def _list_zip(path: Path) -> Iterator[tuple[Parts, _Opener]]:
     location, inside = split_zip_path(path) or (path, ())
     try:
-        archive = zipfile.ZipFile(location)
+        archive = zipfile.ZipFile(location, metadata_encoding="utf-8")
+    except UnicodeDecodeError:
+        cause = f"{location} has names that are not UTF-8"
+        raise InputError("bad_file", cause, "Unpack it, and give the folder") from None
     except (OSError, ValueError, *_ZIP_FAULTS) as error:
         raise _unreadable(location, error) from None
+    # No entry is read past its stated size, so these can be trusted.
+    check_ratio(location, location.stat().st_size, sum(it.file_size for it in archive.infolist()))
     wanted = [name.casefold() for name in inside]
     entries = {
         PurePosixPath(entry.filename.replace("\\", "/").lstrip("/")).parts: entry
@@ -106,7 +121,7 @@ def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
     return archive.open(entry)
 
 
-def _unwrap(files: dict[Parts, _Opener]) -> dict[Parts, _Opener]:
+def _unwrap(files: _Files) -> _Files:
     """Step into a lone folder that holds the class folders."""
     while len({parts[0] for parts in files if len(parts) > 1}) == 1:
         inner = {parts[1:]: opener for parts, opener in files.items() if len(parts) > 1}
@@ -116,7 +131,7 @@ def _unwrap(files: dict[Parts, _Opener]) -> dict[Parts, _Opener]:
     return files
 
 
-def _subfolder(files: dict[Parts, _Opener], names: tuple[str, ...]) -> dict[Parts, _Opener]:
+def _subfolder(files: _Files, names: tuple[str, ...]) -> _Files:
     for name in names:
         if found := {parts[1:]: it for parts, it in files.items() if parts[0].lower() == name}:
             return found
@@ -130,22 +145,24 @@ def _natural(parts: Parts) -> list[list[int | str]]:
 
 
 def _source(
-    path: Path, files: dict[Parts, _Opener], target: str, limits: Limits, spellings: Spellings
+    path: Path, target: str, limits: Limits, spellings: Spellings, files: _Files, *, labelled: bool
 ) -> Source:
-    sorted_files = sorted((parts for parts in sorted(files) if len(parts) > 1), key=_natural)
+    wanted = (parts for parts in sorted(files) if len(parts) > 1 or not labelled)
+    sorted_files = sorted(wanted, key=_natural)
     if not sorted_files:
         raise InputError(
             "no_images",
-            f"{path} has no folders of images",
+            f"{path} has no {'folders of images' if files else 'images'}",
             "Put each class's images in a folder named after it, such as scratch/1.jpg",
         )
-    folders = dict.fromkeys(parts[0] for parts in sorted_files)
+    folders = dict.fromkeys(parts[0] for parts in sorted_files if labelled)
     classes = {folder: spellings.name(target, _checked(folder)) for folder in folders}
 
     def records() -> Iterator[Record]:
         for parts in sorted_files:
-            load = partial(_read, files[parts], "/".join(parts), int(limits.payload))
-            yield Record({}, classes[parts[0]], load_image=load)
+            name = "/".join(parts).encode(errors="replace").decode()
+            load = partial(_read, files[parts], name, int(limits.payload))
+            yield Record({}, classes.get(parts[0]), name, load_image=load)
 
     source = Source("image", "classification", target, len(sorted_files), records, spellings)
     if loose := len(files) - len(sorted_files):
@@ -163,7 +180,7 @@ def _read(opener: _Opener, name: str, largest: int) -> bytes:
     try:
         with opener() as file:
             content = file.read(largest + 1)
-    except (OSError, *_ZIP_FAULTS) as error:
+    except (OSError, ValueError, *_ZIP_FAULTS) as error:
         raise _unreadable(name, error) from None
     if len(content) > largest:
         raise InputError(

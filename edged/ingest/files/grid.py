@@ -6,7 +6,9 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
@@ -15,6 +17,7 @@ from edged.config.limits import Limits
 from edged.errors import InputError
 from edged.ingest import documents
 from edged.ingest.files.cells import is_wording
+from edged.ingest.files.packing import check_gzip
 from edged.ingest.values import quote
 
 Line: TypeAlias = tuple[int, list[str]]  # Its number in the file, and its cells.
@@ -37,7 +40,13 @@ class Grid:
 def read_grid(path: Path, limits: Limits) -> Grid:
     if path.suffix.lower() in _SPREADSHEETS:
         raise InputError("bad_file", f"{path} is not a text file", "Save it as CSV UTF-8")
-    head = list(islice(_lines(path), _HEAD_LINES))
+    if path.exists() and not path.is_file():
+        cause = f"{path} is a pipe or a device, and a table is read more than once"
+        raise InputError("bad_file", cause, "Save it to a file")
+    if _is_gzip(path):
+        with _reading(path):
+            check_gzip(path)
+    head = list(_head(path))
     first = next((line.strip() for line in head if line.strip()), None)
     if first is None:
         raise InputError("no_rows", f"{path} is empty", "Give a table with a header and rows")
@@ -52,18 +61,34 @@ def read_grid(path: Path, limits: Limits) -> Grid:
     return _separated_grid(path, head, limits)
 
 
+def _is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _head(path: Path) -> Iterator[str]:
+    room = _LONGEST_LINE
+    for line in islice(_lines(path), _HEAD_LINES):
+        yield line
+        if (room := room - len(line)) < 0:
+            return
+
+
 def _lines(path: Path) -> Iterator[str]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    opener = gzip.open if _is_gzip(path) else open
+    with _reading(path), opener(path, "rt", encoding="utf-8-sig") as file:
+        for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
+            if len(line) == _LONGEST_LINE or "\0" in line:
+                fault = "NUL bytes" if "\0" in line else f"over {_LONGEST_LINE} characters"
+                raise InputError(
+                    "bad_file", f"{path}, line {number} has {fault}", "Save it as CSV UTF-8"
+                )
+            yield line
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            while line := file.readline(_LONGEST_LINE):
-                if len(line) == _LONGEST_LINE or "\0" in line:
-                    raise InputError(
-                        "bad_file",
-                        f"{path} has NUL bytes or a line of over {_LONGEST_LINE} characters",
-                        "Give a table saved as CSV UTF-8",
-                    )
-                yield line
+        yield
     except UnicodeDecodeError:
         raise InputError("bad_file", f"{path} is not UTF-8 text", "Save it as CSV UTF-8") from None
     except (OSError, EOFError, zlib.error) as error:
@@ -95,7 +120,7 @@ def _json_grid(path: Path, limits: Limits) -> Grid:
 
     def rows() -> Iterator[Line]:
         for number, row in objects():
-            yield number, ["" if row.get(name) is None else str(row[name]) for name in names]
+            yield number, ["" if it is None else str(it) for it in map(row.get, names)]
 
     return Grid(list(names), rows, None, first_width - 1)
 
@@ -112,7 +137,7 @@ def _split(lines: Iterator[str], separator: str, *, strict: bool) -> Iterator[Li
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     start = 1
     for row in reader:
-        cells = [cell.strip() for cell in row]
+        cells = list(map(str.strip, row))
         if strict and reader.line_num - start > 0 and _has_swallowed_rows(cells, separator):
             raise csv.Error(f"the quotation mark on line {start} is never closed")
         is_comment = bool(cells) and cells[0].startswith("#") and not any(cells[1:])

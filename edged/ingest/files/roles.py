@@ -14,6 +14,7 @@ from edged.ingest.files.table import Table
 from edged.ingest.values import quote
 
 _MANY = 20
+_HALF_HOUR = 1800
 _REMARKS = {"remark", "remarks", "note", "notes", "comment", "comments", "description"}
 
 
@@ -108,8 +109,8 @@ def _check_features(table: Table, kept: list[Column], target: Column, config: In
 
 def time_reader(
     table: Table, columns: list[Column], config: InputConfig
-) -> Callable[[list[str]], float | None] | None:
-    """Reads a row's time. Times are needed, and so must be clear, only if the model uses them."""
+) -> Callable[[list[str], float], float | None] | None:
+    """Reads a row's time, given the one before. Times must be clear only if the model uses them."""
     dated = [it for it in columns if it.kind == "date"] or [it for it in columns if it.is_epoch()]
     day_first = config.day_first
     if dated and day_first is None:
@@ -122,11 +123,23 @@ def time_reader(
     if dated[0].kind == "date" and ":" not in dated[0].sample[0]:
         parts += [it.index for it in columns if it.kind == "time of day"][:1]
 
-    def read(row: list[str]) -> float | None:
-        text = " ".join(row[index] for index in parts).strip()
-        time = dates.parse_date(text, day_first, config.timezone)
-        if time is None and config.uses_time:
-            raise InputError("bad_cell", f"{quote(text)} is not a believable time", "Correct it")
+    uses_time, looks_back = config.uses_time, config.looks_back
+
+    def read(row: list[str], previous: float) -> float | None:
+        text = " ".join([row[index] for index in parts]).strip()
+        time = dates.parse_date(text, day_first, config.timezone, previous + _HALF_HOUR)
+        if time is None and uses_time:
+            raise InputError(
+                "bad_cell",
+                f"{quote(text)} is not a time from 1971 to 2099",
+                "Correct it. January 2000 also counts as the date of an unset clock",
+            )
+        if looks_back and time is not None and time < previous:
+            raise InputError(
+                "wrong_order",
+                f"{quote(text)} is earlier than the row above, and this model looks back in time",
+                "Sort the rows, oldest first, or set `timezone` if the clocks went back",
+            )
         return time
 
     return read

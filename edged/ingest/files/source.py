@@ -19,7 +19,7 @@ Task = Literal["regression", "classification"]
 class Record:
     values: Values
     target: Target | None
-    id: str | None = None
+    id: str | None = None  # Where it is in its file, for people.
     time: float | None = None
     load_image: Callable[[], bytes] | None = None
 
@@ -58,20 +58,23 @@ class Source:
     def __iter__(self) -> Iterator[Record]:
         return self.records()
 
+    def check(self) -> None:
+        """Raise now what would otherwise be raised part of the way through."""
+        for _ in self:
+            pass
+
 
 def to_reading(record: Record, arrived: float, uptime: float | None = None) -> Reading:
     image = record.load_image() if record.load_image else None
     uptime = arrived if uptime is None else uptime
     return Reading(
-        "sample", arrived, uptime, record.values, record.target, record.id, record.time, image
+        "sample", arrived, uptime, record.values, record.target, time=record.time, image=image
     )
 
 
 def to_message(record: Record, target_name: str, labelled: bool) -> dict[str, Any]:
     """The JSON object that gives the same reading on a model's `sample` topic."""
     message: dict[str, Any] = dict(record.values)
-    if record.id is not None:
-        message["id"] = record.id
     if record.time is not None:
         message["time"] = datetime.fromtimestamp(record.time, UTC).isoformat()
     if record.load_image:

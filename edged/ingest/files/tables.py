@@ -1,18 +1,18 @@
 """CSV, TSV and JSON Lines as records."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from edged.config.inputs import InputConfig
 from edged.config.limits import Limits
 from edged.errors import InputError
 from edged.ingest.files import roles
-from edged.ingest.files.columns import Column, NameReader, NumberReader, choose_decimals
+from edged.ingest.files.columns import Column, NameReader, NumberReader, RowReader, choose_decimals
 from edged.ingest.files.grid import at_line
 from edged.ingest.files.source import Record, Source, Spellings, Task
 from edged.ingest.files.table import Table
-from edged.ingest.values import Value, comparables, quote
+from edged.ingest.values import comparables, quote
 
 
 def open_table(
@@ -22,27 +22,35 @@ def open_table(
     limits: Limits,
     config: InputConfig,
     like: Source | None,
+    *,
+    labelled: bool,
 ) -> Source:
     table = Table(path, limits)
-    target = table.require(target_name) if target_name else roles.default_target(table)
+    if not target_name:
+        target = roles.default_target(table)
+    elif labelled:
+        target = table.require(target_name)
+    else:
+        target = table.find(target_name) or Column(-1, target_name, [])
     task = task or roles.infer_task(table, target)
     features = roles.choose_features(table, target, config, like.columns if like else None)
     spellings = like.spellings if like else Spellings(limits)
     texts = {it.index for it in features if _is_text(it, config)}
     texts |= {target.index} if task == "classification" else set()
     *readers, read_target = _readers(table, [*features, target], texts, config, spellings)
-    cells = [(it.name, it.index, read) for it, read in zip(features, readers, strict=True)]
+    read_values = RowReader(features, readers)
     used = {column.index for column in (*features, target)}
     read_time = roles.time_reader(
         table, [it for it in table.columns if it.index not in used], config
     )
 
     def records() -> Iterator[Record]:
+        time = None
         for number, row in table.rows():
             try:
-                values = {name: read(row[index]) for name, index, read in cells}
-                time = read_time(row) if read_time else None
-                yield Record(values, read_target(row[target.index]), None, time)
+                time = read_time(row, time or 0) if read_time else None
+                truth = read_target(row[target.index]) if labelled else None
+                yield Record(read_values(row), truth, f"line {number}", time)
             except InputError as error:
                 raise at_line(path, number, error) from None
 
@@ -59,10 +67,10 @@ def _is_text(column: Column, config: InputConfig) -> bool:
 
 def _readers(
     table: Table, columns: list[Column], texts: set[int], config: InputConfig, spellings: Spellings
-) -> list[Callable[[str], Value]]:
+) -> list[NumberReader | NameReader]:
     numbers = [column for column in columns if column.index not in texts]
     marks = choose_decimals(numbers, table.separator, config.decimal)
-    readers: list[Callable[[str], Value]] = []
+    readers: list[NumberReader | NameReader] = []
     suspects = defaultdict(list)
     for column in columns:
         missing = comparables(config.missing_in(column.name))
