@@ -132,3 +132,9 @@ def test_the_committed_dashboards_are_the_generators():
     for name, text in dashboards.dashboards().items():
         committed = (dashboards.FOLDER / f"{name}.json").read_text()
         assert committed == text, "run python -m scripts.ops.dashboards"
+
+
+def test_the_manual_has_every_figure_and_alert():
+    page = (ROOT / "docs/monitoring.md").read_text()
+    alerts = re.findall(r"alert: (\w+)", (ROOT / "deploy/prometheus/alerts.yml").read_text())
+    assert [name for name in (*DEVICE, *MODEL, *alerts) if f"| `{name}`" not in page] == []
