@@ -51,6 +51,7 @@ detect_board() {
 
 choose_profile() {
     if [ -f "$root/profile" ]; then
+        [ -z "$board$extras" ] || fail "A bundle has its own board and extras. See bundle.sh --help."
         # shellcheck source=/dev/null
         source "$root/profile" # The board and extras that its wheels are for.
         pip_arguments+=(--no-index --find-links "$root/wheels")
@@ -77,6 +78,9 @@ choose_python() {
         python=$own_python/bin/python3
     fi
     is_new_enough "$python" || fail "$python is not Python 3.11 or newer. Name another."
+    case $("$python" -c 'import os, sys; print(os.path.realpath(sys.executable))') in
+    /home/* | /root/*) fail "The service cannot see $python in a home folder. Name another." ;;
+    esac
 }
 
 # Changes with anything that would change the installed packages.
@@ -173,7 +177,8 @@ install_broker() {
     [ -e /usr/sbin/mosquitto ] && return
     # Written first: Ubuntu 18.04's mosquitto would otherwise start open to the whole network.
     install -d /etc/mosquitto/conf.d
-    grep -v '^set_tcp_nodelay' "$root/deploy/mosquitto.conf" >/etc/mosquitto/conf.d/edged.conf
+    # Its version, 1.4, also refuses to start on the newer options.
+    grep -Ev '^(set_tcp_nodelay|max_queued_bytes)' "$root/deploy/mosquitto.conf" >/etc/mosquitto/conf.d/edged.conf
     apt_install mosquitto
     if dpkg --compare-versions "$(dpkg-query -W -f '${Version}' mosquitto)" ge 1.5; then
         cp "$root/deploy/mosquitto.conf" /etc/mosquitto/conf.d/edged.conf
