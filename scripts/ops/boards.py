@@ -1,8 +1,9 @@
-"""Bundle edged for each board, then run the daemon from that bundle on an emulation of its CPU.
+"""Bundle edged for a board, then run the daemon from that bundle on an emulation of its CPU.
 
     mmdebstrap --variant=extract --arch=arm64 --include=libstdc++6,libgomp1,zlib1g bookworm ROOT
-    python -m scripts.ops.boards ROOT [BOARD...]
+    python -m scripts.ops.boards BOARD ROOT
 
+The nearer ROOT's C library is to the board's, the better.
 It needs qemu-aarch64 10 or newer (or QEMU), mosquitto, readelf, and Python 3.11, whose bytecode
 it prepares so that the emulator need not. It shows correctness, never speed.
 """
@@ -11,6 +12,7 @@ import argparse
 import compileall
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -27,13 +29,6 @@ BOARDS = {
     "pi5": ("cortex-a76", 36),
 }
 PATIENCE_S = 1500
-# An emulated process cannot start an ARM child, so the trial of torch runs in the daemon itself.
-LAUNCH = """
-from edged.daemon.torch_probe import TRIAL
-exec(TRIAL)
-from edged.cli import main
-raise SystemExit(main())
-"""
 
 
 def unpack(board, folder):
@@ -63,6 +58,15 @@ def newest_glibc_needed(bundle):
     return max(map(int, re.findall(rb"Name: GLIBC_2\.(\d+)", needs)))
 
 
+def emulated_python(bundle, cpu, system):
+    """A script that also becomes sys.executable, so that the daemon's children are emulated too."""
+    python, script = bundle / "python/bin/python3", bundle / "python/bin/emulated"
+    qemu = [os.environ.get("QEMU", "qemu-aarch64"), "-cpu", cpu, "-L", system, "-0", script, python]
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, qemu))} "$@"\n')
+    script.chmod(0o755)
+    return script
+
+
 def check(board, system, folder):
     cpu, glibc = BOARDS[board]
     bundle = unpack(board, folder)
@@ -76,8 +80,7 @@ def check(board, system, folder):
         f"hang_timeout = {PATIENCE_S}\ngovernor.enabled = false\n"
         f"{exercise.REGRESSOR}{exercise.IMAGES}backbone = {{ model = 'small', size = 64 }}\n"
     )
-    emulator = [os.environ.get("QEMU", "qemu-aarch64"), "-cpu", cpu, "-L", system]
-    launcher = [*emulator, bundle / "python/bin/python3", "-P", "-c", LAUNCH]
+    launcher = [emulated_python(bundle, cpu, system), "-P", "-m", "edged"]
     env = {"PYTHONPATH": str(bundle / "site"), **cache}
     with Broker(folder / "broker") as broker, Probe(broker) as probe:
         daemon = Daemon(folder / "daemon", broker, settings, env=env, launcher=launcher)
@@ -94,13 +97,12 @@ def check(board, system, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("board", choices=BOARDS)
     parser.add_argument("system", type=Path, help="an arm64 root file system")
-    parser.add_argument("boards", nargs="*", default=BOARDS, help=", ".join(BOARDS))
     args = parser.parse_args()
     os.environ.pop("OPENBLAS_CORETYPE", None)
-    for board in args.boards:
-        with tempfile.TemporaryDirectory() as folder:
-            check(board, args.system, Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        check(args.board, args.system.absolute(), Path(folder))
 
 
 if __name__ == "__main__":
