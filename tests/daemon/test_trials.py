@@ -14,7 +14,7 @@ def test_kills(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 def test_power_cuts(tmp_path):
-    assert "each opened" in power_cuts.run(tmp_path, rounds=4)
+    assert "each opened" in power_cuts.run(tmp_path, rounds=8)
 
 
 def test_bad_disk(tmp_path):
