@@ -86,7 +86,7 @@ class Review:
             if event.target is not None and (step in recent or step in shown or step in queue):
                 self._note_label(event.sample, str(event.target))
         for seen in fresh:
-            if seen.label is None and _certainty(seen.sample) < self._config.review.below:
+            if seen.label is None and self._is_doubtful(seen.sample.answer):
                 self._consider(seen, classifier)
 
     def show(self, held: int | None) -> Seen | None:
@@ -101,12 +101,16 @@ class Review:
         return list(self._queue.values())
 
     def reconsidered(self, learner: Learner, version: int) -> list[tuple[Sample, Answer]]:
-        """The queue with the answers of this version of the model, which may know more by now."""
+        """The queue as this version of the model answers it. What it is now sure of goes last."""
         known = self._answers[1] if self._answers[0] == version else {}
         if fresh := [sample for sample in self.queued() if sample.step not in known]:
             known |= zip((sample.step for sample in fresh), learner.predict(fresh), strict=True)
         self._answers = version, {step: known[step] for step in self._queue}
-        return [(sample, known[sample.step]) for sample in self.queued()]
+        answered = [(sample, known[sample.step]) for sample in self.queued()]
+        return sorted(answered, key=lambda pair: not self._is_doubtful(pair[1]))
+
+    def _is_doubtful(self, answer: Answer | None) -> bool:
+        return _certainty(answer) < self._config.review.below
 
     def unlabelled(self, step: int | None, id: str | None) -> Sample:
         """The newest sample with that step and id, of those that are still held."""
@@ -199,16 +203,16 @@ class Review:
         if any(embedding @ other > NEAR_DUPLICATE for other in known):
             return
         if is_full:
-            surest = max(self.queued(), key=_certainty).step
+            answers = {s.step: s.answer for s in self.queued()} | self._answers[1]
+            surest = max(self._queue, key=lambda step: _certainty(answers[step]))
             del self._embeddings[surest]  # Nobody has judged it, so its like may come again.
             self.skip(surest)
         self._embeddings[seen.sample.step], self._queued_at = embedding, now
         self.enqueue(seen.sample, seen.frame_file)
 
 
-def _certainty(sample: Sample) -> float:
+def _certainty(answer: Answer | None) -> float:
     """A model that knows only one class is sure of it, which says nothing."""
-    answer = sample.answer
     if answer is None or answer.value is None or len(answer.details["top"]) < 2:
         return 0.0
     return float(answer.details["confidence"])

@@ -12,7 +12,7 @@ export function showFigures(live, model) {
 
 const ofClassifier = (live) => [
   ["Classes", live.labels.length],
-  ["Recent accuracy", percent(live.accuracy)],
+  ["Accuracy", percent(live.accuracy)],
 ];
 
 function ofRegressor(live, unit) {

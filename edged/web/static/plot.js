@@ -4,7 +4,7 @@ import { $, el } from "./dom.js";
 import { moment, number } from "./format.js";
 
 const [RIGHT, TOP, BOTTOM] = [6, 8, 24];
-const PIXELS_A_POINT = 7;
+const PIXELS_A_POINT = 11;
 const PIXELS_A_DIGIT = 8;
 
 export function showPlot(live, model) {

@@ -9,10 +9,13 @@ const thumbnails = new Map();
 const loaders = new WeakMap();
 
 // Pictures are fetched by script, since an <img> cannot send the token.
-async function show(image, jpeg) {
-  image.src = URL.createObjectURL(await jpeg);
+async function show(tile, jpeg) {
+  const image = el("img", { alt: "", src: URL.createObjectURL(await jpeg) });
   await image.decode().finally(() => URL.revokeObjectURL(image.src));
+  tile.append(image);
 }
+
+const blankTile = (description) => el("div.picture", { role: "img", "aria-label": description });
 
 function thumbnail({ step, id }) {
   const key = `${step} ${id}`; // A step can come again after a restart.
@@ -43,16 +46,16 @@ function fields(sample) {
 /** A small one, whose picture loads once it is about to be seen. */
 export function preview(sample, description) {
   if (sample.fields) return fields(sample);
-  const image = el("img.picture", { alt: description });
-  loaders.set(image, () => show(image, thumbnail(sample)));
-  watcher.observe(image);
-  return image;
+  const tile = blankTile(description);
+  loaders.set(tile, () => show(tile, thumbnail(sample)));
+  watcher.observe(tile);
+  return tile;
 }
 
 /** A large one, ready to be shown. */
 export async function largePreview(sample, description) {
   if (sample.fields) return fields(sample);
-  const image = el("img.picture", { alt: description });
-  await show(image, download("picture", { step: sample.step, large: "" }));
-  return image;
+  const tile = blankTile(description);
+  await show(tile, download("picture", { step: sample.step, large: "" }));
+  return tile;
 }

@@ -6,6 +6,7 @@ import { $, button, el, fill, setText } from "./dom.js";
 import { preview } from "./previews.js";
 
 const FIRST = matchMedia("(min-width: 56rem)").matches ? 6 : 4;
+const GUESSES = 2;
 let showsAll = false;
 let labels = [];
 
@@ -13,7 +14,7 @@ export function showQueue(live) {
   labels = live.labels;
   const cards = live.queue.map(({ step, id, fields, top }) => ({
     sample: { step, id, fields },
-    likely: top.map((each) => each.label),
+    likely: top.slice(0, GUESSES).map((each) => each.label),
   }));
   fill($("#queue ul"), showsAll ? cards : cards.slice(0, FIRST), card);
   setText($("#queue .count"), cards.length || "");
@@ -23,21 +24,14 @@ export function showQueue(live) {
 function card({ sample, likely }) {
   const teach = (label) => label && ask("teach", { ...naming(sample), label });
   const other = async () => teach(await askLabel("What is this?", labels));
-  // In the order of their names, so that they stay in place as the model changes its mind.
-  const guesses = [...likely]
-    .sort()
-    .map((label) => button(label, () => teach(label), label === likely[0] ? ".likely" : ""));
+  const guesses = likely.map((label, rank) => button(label, () => teach(label), rank ? "" : ".likely"));
+  const skip = () => ask("skip", naming(sample));
   return el(
     "li",
     {},
     preview(sample, "A doubtful frame"),
-    el("div.choices", {}, guesses),
-    el(
-      "div.choices",
-      {},
-      button(likely.length ? "Other…" : "Name…", other, ".quiet"),
-      button("Skip", () => ask("skip", naming(sample)), ".quiet"),
-    ),
+    el("div.choices", {}, guesses, button(likely.length ? "Other…" : "Name…", other, ".add")),
+    el("button.skip", { onclick: skip, "aria-label": "Skip", title: "Skip" }, "✕"),
   );
 }
 
