@@ -48,7 +48,7 @@ class MovingMeans:
         spread = np.square(before - before.mean(0)).sum()
         change = after - before
         drift = change.mean(0)
-        kept = np.float32(1 - min(1, FADE * np.square(change - drift).sum() / (spread + 1e-9)))
+        kept = np.float32(1 - min(1, np.square(change - drift).sum() / (spread + 1e-9)))
         for label in range(len(self.means)):
             if stored := int((own := labels == label).sum()):
                 beyond = self.means[label] - before[own].mean(0)
@@ -56,6 +56,3 @@ class MovingMeans:
                 self.counts[label] = stored + kept * max(0, self.counts[label] - stored)
             else:
                 self.means[label] += drift
-
-
-FADE = 1.0

@@ -12,15 +12,17 @@ from torch import Tensor
 from edged.config.replay import ReplayConfig
 from edged.learners.classification.replay.network import ALL, Channels, Network, Record
 
+_REACH = 1.75
+
 
 def plan(network: Network, records: Mapping[str, Record], sparsity: float) -> dict[str, int]:
     """How many channels of each layer train, so that 1 - `sparsity` of all weights do.
 
-    In a pretrained network they come from the last layers that hold twice that share of both the
-    weights and the multiplications. Layers that start at random cannot be left out like that.
+    In a pretrained network they come from the last layers that hold `_REACH` times that share of
+    both the weights and the multiplications. Layers that start at random cannot be left out.
     """
     layers = network.layers
-    reach = 2 * (1 - sparsity) if network.pretrained else 1
+    reach = _REACH * (1 - sparsity) if network.pretrained else 1
     weights = {name: layer.rows.numel() for name, layer in layers.items()}
     work = {name: records[name].output.numel() * layers[name].rows.shape[1] for name in layers}
     chosen: list[str] = []

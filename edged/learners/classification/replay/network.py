@@ -40,16 +40,16 @@ class Layer:
         attrs = self.node.attributes
         if self.node.op == "Conv":
             if not is_pointwise(attrs, self.kernel):
-                return self._conv_gradient(x, upstream[:, channels], channels)
+                return self._conv_gradient(x, _take(upstream, channels), channels)
             x, upstream = x.movedim(1, -1), upstream.movedim(1, -1)
-        upstream = upstream.flatten(0, -2)[:, channels]
+        upstream = _columns(upstream.flatten(0, -2), channels)
         x = x.flatten(0, -2)
         return Gradient(upstream.T @ x, upstream.sum(0), x.mean(0), _power(x))
 
     def _conv_gradient(self, x: Tensor, upstream: Tensor, channels: Channels) -> Gradient:
         count = upstream.shape[1]
         depthwise = self.node.attributes.get("group", 1) > 1
-        x, options = conv_input(self.node.attributes, x[:, channels] if depthwise else x)
+        x, options = conv_input(self.node.attributes, _take(x, channels) if depthwise else x)
         shape = (count, *self.kernel.shape[1:])
         rows = torch.nn.grad.conv2d_weight(
             x, shape, upstream, groups=count if depthwise else 1, **options
@@ -60,6 +60,16 @@ class Layer:
             mean, power = x.mean((0, 2, 3)), _power(x)
         spread = mean.repeat_interleave(shape[2] * shape[3])
         return Gradient(rows.flatten(1), upstream.sum((0, 2, 3)), spread, power)
+
+
+def _take(images: Tensor, channels: Channels) -> Tensor:
+    """Some channels, still last in memory: convolutions are far slower in the other layout."""
+    pixels = images.movedim(1, -1)
+    return _columns(pixels.flatten(0, 2), channels).view(*pixels.shape[:3], -1).movedim(-1, 1)
+
+
+def _columns(matrix: Tensor, channels: Channels) -> Tensor:
+    return matrix.index_select(1, channels) if isinstance(channels, Tensor) else matrix
 
 
 def _power(x: Tensor) -> Tensor:

@@ -70,6 +70,11 @@ def _reduction(reduce: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return operator
 
 
+def _global_pool(attrs: Attributes, x: Tensor) -> Tensor:
+    """Channels last, or the gradient would come back in another layout than the activations'."""
+    return x.movedim(1, -1).mean(list(range(1, x.ndim - 1)), keepdim=True).movedim(-1, 1)
+
+
 def _window(attrs: Attributes) -> dict[str, Any]:
     return {
         "kernel_size": attrs["kernel_shape"],
@@ -105,7 +110,7 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Erf": lambda _, x: x.erf(),
     "HardSigmoid": _hard_sigmoid,
     "HardSwish": lambda _, x: functional.hardswish(x),
-    "GlobalAveragePool": lambda _, x: x.mean(list(range(2, x.ndim)), keepdim=True),
+    "GlobalAveragePool": _global_pool,
     "ReduceMean": _reduction(torch.mean),
     "ReduceL2": _reduction(torch.linalg.vector_norm),
     "MaxPool": lambda attrs, x: functional.max_pool2d(

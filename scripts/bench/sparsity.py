@@ -1,0 +1,94 @@
+"""The time of one training step: dense and sparse on a backbone's tail, and through all of it.
+
+    python -m scripts.bench.sparsity [--backbone default] [--rounds 5]
+
+Every step has 16 new and 16 stored frames. The tail's steps include decoding them from the buffer
+and their share of the passes that score channels. Time does not depend on what the frames show.
+"""
+
+import argparse
+import time
+from statistics import median
+
+import numpy as np
+import timm
+import torch
+
+from edged.backbones import open_backbone
+from edged.backbones.presets import PRESETS
+from edged.config.backbone import BackboneConfig
+from edged.config.replay import ReplayConfig
+from edged.learners.classification.frames import FrameCodec
+from edged.learners.classification.replay.buffer import ReplayBuffer
+from edged.learners.classification.replay.network import Network
+from edged.learners.classification.replay.trainer import Trainer
+from edged.learners.classification.tails import trainable_tail
+
+SPARSITIES = (0, 0.25, 0.5, 0.75, 0.9)
+CLASSES = 10
+DEFAULTS = ReplayConfig()
+
+
+def tail_steps(backbone):
+    """For each sparsity, a function that takes one step."""
+    shape = (48, *backbone.input_size[::-1], 3)
+    encoded = FrameCodec(backbone).encode(np.random.default_rng(0).integers(0, 256, shape, "u1"))
+    buffer = ReplayBuffer(2**30)
+    for index, data in enumerate(encoded):
+        buffer.add(data, index % CLASSES)
+    tail = trainable_tail(backbone, encoded[:2])
+
+    def stepper(sparsity):
+        trainer = Trainer(Network(tail.graph), ReplayConfig(sparsity=sparsity), tail.inputs)
+        return lambda: trainer.rehearse(buffer.entries)
+
+    return {sparsity: stepper(sparsity) for sparsity in SPARSITIES}
+
+
+def whole_network_step(name, size):
+    """Plain replay in timm and eager torch, on frames that are already tensors."""
+    model = timm.create_model(name, num_classes=CLASSES).to(memory_format=torch.channels_last)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+    frames = torch.randn(2 * DEFAULTS.batch_size, 3, *size).to(memory_format=torch.channels_last)
+    labels = torch.arange(len(frames)) % CLASSES
+
+    def step():
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(model(frames), labels).backward()
+        optimizer.step()
+
+    return step
+
+
+def milliseconds(step, count):
+    started = time.process_time()
+    for _ in range(count):
+        step()
+    return 1000 * (time.process_time() - started) / count
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--backbone", choices=PRESETS, default="default")
+    parser.add_argument("--rounds", type=int, default=5)
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    backbone = open_backbone(BackboneConfig(model=args.backbone), keep_in=None, threads=1)
+    steps = {
+        f"Tail, sparsity {sparsity:.0%}": (step, DEFAULTS.mask_every)
+        for sparsity, step in tail_steps(backbone).items()
+    }
+    name = PRESETS[args.backbone][0].partition(".")[0]
+    steps["Whole network, dense"] = whole_network_step(name, backbone.input_size), 1
+    for step, _ in steps.values():
+        step()
+    rounds = [[milliseconds(*each) for each in steps.values()] for _ in range(args.rounds)]
+    times = [median(column) for column in zip(*rounds, strict=True)]
+    print("| Step | CPU ms | Against the dense tail | Against the whole network |")
+    print("|---|---|---|---|")
+    for label, own in zip(steps, times, strict=True):
+        print(f"| {label} | {own:.1f} | {times[0] / own:.2f}x | {times[-1] / own:.1f}x |")
+
+
+if __name__ == "__main__":
+    main()
