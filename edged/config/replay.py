@@ -7,6 +7,7 @@ from pydantic import Field
 from edged.config.base import Section, Size
 
 MethodName: TypeAlias = Literal["er", "der", "der++", "er-ace", "co2l", "cba", "siesta"]
+MOST_SPARSITY = 0.95
 
 
 class ReplayConfig(Section):
@@ -19,7 +20,7 @@ class ReplayConfig(Section):
     sparsity: float = Field(
         default=0.75,
         ge=0,
-        le=0.95,
+        le=MOST_SPARSITY,
         description="Share of the weights that a step leaves alone. Higher is faster.",
     )
     buffer_size: Size = Field(default="64MiB", description="Most memory for stored samples.")
