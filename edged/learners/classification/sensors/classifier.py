@@ -97,7 +97,7 @@ class SensorClassifier(Teachable):
         if self._panel is not None:
             row = self._panel.place(self._table([sample]))[1][0, :-2]
         angles = row @ np.random.default_rng(0).standard_normal((len(row), 32))
-        return (np.concatenate([np.cos(angles), np.sin(angles)]) / 32**0.5).astype(np.float32)
+        return np.asarray(np.concatenate([np.cos(angles), np.sin(angles)]) / 32**0.5, np.float32)
 
     def stats(self) -> dict[str, float]:
         trust = {f"{name}_vote_weight": value for name, value in self._stacker.weights().items()}
@@ -206,9 +206,8 @@ class SensorClassifier(Teachable):
         rows, queries = voters.place(table)
         labels = [self._labels[name] for name in names if name in self._labels]
         known = voters.recent.count
-        voters.recent.add(
-            queries[: len(labels)], labels
-        )  # A new class is last, and is fitted next.
+        # A new class is last, and is fitted next.
+        voters.recent.add(queries[: len(labels)], labels)
         if all(sample.answer for sample in samples):
             return [cast(Answer, sample.answer) for sample in samples]
         steps = [sample.step for sample in samples[:-1]]

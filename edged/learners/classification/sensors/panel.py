@@ -1,6 +1,7 @@
 """All the voters, fitted to the stored rows at one moment."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ _FLOOR = -12.0  # No vote is further than this below the best class's.
 _GRID = 256  # Votes are rounded to this many steps a unit.
 _STRANGE_AFTER = 50  # Stored rows needed before any row can be called unknown.
 _STRANGE_MARGIN = 3
+_DONORS = 8  # Stored rows that a missing value is averaged from.
 
 
 def fit_scales(table: Array, latest: Array, numeric: Array) -> dict[str, Array]:
@@ -22,7 +24,7 @@ def fit_scales(table: Array, latest: Array, numeric: Array) -> dict[str, Array]:
 
 
 def standardise(scales: Mapping[str, Array], table: Array) -> Array:
-    """A missing value is taken to be the median."""
+    """For stored rows. A missing value is the median, so it says nothing of the class."""
     rows = ranges.standardise(table, scales["centre"], scales["scale"], LIMIT)
     rows[np.isnan(rows)] = 0
     return rows
@@ -66,7 +68,7 @@ class Panel:
         self.fitted = fitted
         self._network = {name: array.astype(np.float64) for name, array in network.items()}
         self._classes = len(fitted["frequency"])
-        points = fitted["points"].astype(np.float64)
+        points = self._points = fitted["points"].astype(np.float64)
         self._nearest = voters.Nearest(points, fitted["labels"], self._classes)
         self._absent = np.flatnonzero(np.bincount(fitted["labels"], minlength=self._classes) == 0)
         self.recent = voters.Recent(points.shape[1], self._classes, capacity)
@@ -76,8 +78,25 @@ class Panel:
 
     def place(self, table: Array) -> tuple[Array, Array]:
         """The rows standardised, and as queries for distances."""
-        rows = standardise(self.fitted, table)
+        rows, gaps = standardise(self.fitted, table), np.isnan(table)
+        for index in np.flatnonzero(gaps.any(1) & ~gaps.all(1)):
+            self._fill(rows[index], gaps[index])
         return rows, voters.as_queries(rows * self.fitted["relevance"])
+
+    @cached_property
+    def _squares(self) -> Array:
+        return self._points**2
+
+    def _fill(self, row: Array, gaps: Array) -> None:
+        """Take missing values from the stored rows that are nearest in the other features.
+
+        The median belongs to the largest class, or to none, and would make the row look strange.
+        """
+        factors = self.fitted["relevance"]
+        distances = self._squares @ ~gaps - 2 * (self._points @ (row * factors))
+        count = min(_DONORS, len(distances))
+        donors = self._points[np.sort(distances.argpartition(count - 1)[:count])]
+        row[gaps] = (donors.mean(0) / factors)[gaps]
 
     def vote(self, rows: Array, queries: Array, known: int, last: list[int]) -> tuple[Array, Array]:
         """Votes as [row, class, voter], and whether each row is far from everything learned."""

@@ -35,7 +35,7 @@ def fit_discriminant(residuals: Array, means: Array) -> Array:
 def relevance(residuals: Array, rows: Array) -> Array:
     """A factor for each column in distances: larger the more of its variance the class explains."""
     explained = np.maximum(1 - (residuals**2).mean(0) / (rows.var(0) + 1e-9), 0) * (rows.var(0) > 0)
-    weights = explained + 0.25 * explained.mean() + 4 * 1 / len(rows)
+    weights = explained + 0.25 * explained.mean() + 4 / len(rows)
     factors: Array = np.sqrt(weights / weights.sum())
     return factors
 
