@@ -3,17 +3,21 @@
 import multiprocessing
 import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import ValidationError
+
+from edged.config.load import describe_faults
 from edged.config.model import ModelConfig
 from edged.config.settings import Settings
-from edged.errors import InputError
+from edged.errors import InputError, SetupError
 from edged.evaluation.grid_course import Course, Examples, Reader
 from edged.evaluation.grid_run import run_course
+from edged.evaluation.job import _open_test
 from edged.ingest.files import Source, open_source
 
 _HELD_OUT = 5  # With no test data, one sample in this many is kept for it, as in the paper.
@@ -78,19 +82,15 @@ class Grid:
                     with ProcessPoolExecutor(1, context) as process:
                         config = self._cell_config(cell, seed)
                         run = process.submit(run_course, course, config, self._limits)
-                        yield Run(cell, seed, run.result())
+                    if isinstance(run.exception(), BrokenExecutor):
+                        cause = f"The run of {cell.method} was killed, probably for lack of memory"
+                        raise SetupError("run_killed", cause, "Try a smaller backbone or buffer")
+                    yield Run(cell, seed, run.result())
 
     def _read(self, reader: Reader, source: Source) -> tuple[Examples, Examples]:
         held_out = source.test
         if self._plan.test:
-            held_out = open_source(
-                self._plan.test,
-                target=source.target,
-                task="classification",
-                limits=self._limits,
-                config=self._config,
-                like=source,
-            )
+            held_out = _open_test(self._plan.test, source, self._config, self._limits)
         train = reader.read(source, self._plan.per_class)
         if held_out:
             test = reader.read(held_out, self._plan.per_class)
@@ -121,8 +121,12 @@ class Grid:
 
 def _model_config(plan: Plan, source: Source, given: ModelConfig | None) -> ModelConfig:
     chosen: dict[str, Any] = given.model_dump(exclude_unset=True) if given else {}
+    chosen.pop("sharing", None)  # A run has no peers, and only one preset could have them.
     chosen |= {"task": "classification", "input": source.input, "target": source.target}
     chosen.setdefault("classification", {})["preset"] = plan.preset
+    if source.input != "image" and (plan.backbone or plan.from_scratch):
+        cause = f"{plan.train} holds sensor rows, which have a network of their own"
+        raise InputError("wrong_input", cause, "Leave out --backbone and --from-scratch")
     if plan.backbone:
         chosen["backbone"] = plan.backbone
     if plan.from_scratch:
@@ -133,4 +137,8 @@ def _model_config(plan: Plan, source: Source, given: ModelConfig | None) -> Mode
                 "Leave out --from-scratch or --preset",
             )
         chosen.setdefault("replay", {})["from_scratch"] = True
-    return ModelConfig.model_validate(chosen)
+    try:
+        return ModelConfig.model_validate(chosen)
+    except ValidationError as error:
+        cause = f"The options do not fit the settings: {describe_faults(error)}"
+        raise InputError("bad_settings", cause, "Change one or the other") from None

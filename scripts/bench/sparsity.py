@@ -8,7 +8,6 @@ and their share of the passes that score channels. Time does not depend on what 
 
 import argparse
 import time
-from statistics import median
 
 import numpy as np
 import timm
@@ -67,6 +66,12 @@ def milliseconds(step, count):
     return 1000 * (time.process_time() - started) / count
 
 
+def ratio(slower, faster):
+    """The median over the rounds, and the range."""
+    low, middle, high = np.quantile(slower / faster, [0, 0.5, 1])
+    return f"{middle:.2f}x ({low:.2f} to {high:.2f})"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--backbone", choices=PRESETS, default="default")
@@ -83,11 +88,12 @@ def main():
     for step, _ in steps.values():
         step()
     rounds = [[milliseconds(*each) for each in steps.values()] for _ in range(args.rounds)]
-    times = [median(column) for column in zip(*rounds, strict=True)]
+    times = np.array(rounds).T
     print("| Step | CPU ms | Against the dense tail | Against the whole network |")
     print("|---|---|---|---|")
     for label, own in zip(steps, times, strict=True):
-        print(f"| {label} | {own:.1f} | {times[0] / own:.2f}x | {times[-1] / own:.1f}x |")
+        gains = " | ".join(ratio(dense, own) for dense in times[[0, -1]])
+        print(f"| {label} | {np.median(own):.1f} | {gains} |")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ class ScratchNetwork:
 
     def inputs(self, encoded: list[bytes]) -> NDArray[np.float32]:
         levels = np.frombuffer(b"".join(encoded), np.uint8).reshape(-1, SIDE, SIDE, 3)
-        return ((levels.astype(np.float32) - 120) / 64).transpose(0, 3, 1, 2)
+        scaled: NDArray[np.float32] = (levels - np.float32(120)) / np.float32(64)
+        return scaled.transpose(0, 3, 1, 2)
 
     def runner(self, weights: Weights) -> Runner:
         session = open_session(write_weights(self._model, weights).SerializeToString(), 1)

@@ -188,7 +188,7 @@ class Siesta(Method):
 
 def _random(model: Model, rows: int, width: int) -> Tensor:
     """Rows of about unit length."""
-    return model.network.tensor(model.rng.standard_normal((rows, width), np.float32)) / width**0.5
+    return model.network.tensor(model.rng.standard_normal((rows, width), np.float32) / width**0.5)
 
 
 def _similarity(features: Tensor, projection: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.grad import conv2d_weight
 
 from edged.learners.classification.replay.graph import Graph, Node
 from edged.learners.classification.replay.operators import OPERATORS, conv_input, is_pointwise
@@ -51,9 +52,7 @@ class Layer:
         depthwise = self.node.attributes.get("group", 1) > 1
         x, options = conv_input(self.node.attributes, _take(x, channels) if depthwise else x)
         shape = (count, *self.kernel.shape[1:])
-        rows = torch.nn.grad.conv2d_weight(
-            x, shape, upstream, groups=count if depthwise else 1, **options
-        )
+        rows = conv2d_weight(x, shape, upstream, groups=count if depthwise else 1, **options)
         if depthwise:  # Each row has an input of its own, so no one mean serves them.
             mean, power = x.new_zeros(1), x.square().mean((0, 2, 3))
         else:

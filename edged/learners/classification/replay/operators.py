@@ -55,7 +55,7 @@ def _clip(
 
 
 def _hard_sigmoid(attrs: Attributes, x: Tensor) -> Tensor:
-    return (x * attrs.get("alpha", 0.2) + attrs.get("beta", 0.5)).clamp(0, 1)
+    return torch.clamp(x * attrs.get("alpha", 0.2) + attrs.get("beta", 0.5), 0, 1)
 
 
 def _axes(attrs: Attributes, axes: Tensor | None) -> list[int] | None:
