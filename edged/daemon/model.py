@@ -171,7 +171,7 @@ class Model:
         correct_scores(self.quality, correction)
         self.revision += 1
         if self.review:
-            self.review.album.correct(correction)
+            self.review.correct(correction)
 
     def recent_samples(self) -> list[RecentSample]:
         """Judging them takes a while, so the list is kept until the model changes."""

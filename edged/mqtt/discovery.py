@@ -86,7 +86,7 @@ class Discovery:
             yield answer("confidence", "Confidence", percent=True)
             yield figure("accuracy", "Accuracy", percent=True)
             yield figure("review_queue", "To review", **_MEASURED)
-        yield figure("learned", "Samples learned", state_class="total_increasing")
+        yield figure("learned", "Samples learned", state_class="total")  # A rollback lowers it.
         problem = {
             "name": "Problem",
             "state_topic": self._topics.telemetry,

@@ -72,5 +72,20 @@ Correction: TypeAlias = (
 )
 Entry: TypeAlias = Reading | Lesson | DecoderState | Correction
 
+
+def label_after(correction: Correction, step: int, label: str) -> str | None:
+    """What a correction makes of a sample's label: None if the sample is forgotten."""
+    match correction:
+        case ForgetSample() if correction.step == step:
+            return None
+        case ForgetClass() if correction.label == label:
+            return None
+        case RelabelSample() if correction.step == step:
+            return correction.to
+        case RenameClass() | MergeClasses() if correction.label == label:
+            return correction.to
+    return label
+
+
 encode_entries = msgspec.msgpack.Encoder().encode
 decode_group = msgspec.msgpack.Decoder(list[list[Entry]]).decode

@@ -80,15 +80,16 @@ class Album:
         self._note_change()
 
     def correct(self, correction: entries.Correction) -> None:
-        match correction:
-            case entries.ForgetSample(step):
-                self.remove([step])
-            case entries.ForgetClass(label):
-                self.remove([each.step for each in self.pictures() if each.label == label])
-            case entries.RelabelSample(step, to):
-                self._relabel(lambda each: each.step == step, to)
-            case entries.RenameClass(label, to) | entries.MergeClasses(label, to):
-                self._relabel(lambda each: each.label == label, to)
+        with self._lock:
+            for step, picture in list(self._pictures.items()):
+                label = picture.label and entries.label_after(correction, step, picture.label)
+                if label == picture.label:
+                    continue
+                if label is None:
+                    self._remove(step)
+                else:
+                    self._pictures[step] = replace(picture, label=label)
+        self._note_change()
 
     def jpeg(self, step: int) -> bytes | None:
         with self._lock:
@@ -153,12 +154,6 @@ class Album:
         self._stored.update((each.step, each) for each in changed)
         for step in removed:
             del self._stored[step]
-
-    def _relabel(self, chosen: Callable[[Picture], bool], label: str) -> None:
-        with self._lock:
-            for picture in filter(chosen, list(self._pictures.values())):
-                self._pictures[picture.step] = replace(picture, label=label)
-        self._note_change()
 
     def _remove(self, step: int) -> None:
         self._pictures.pop(step, None)

@@ -156,8 +156,6 @@ def _turn_round(model: Model, change: Change, inverse: entries.Correction) -> No
     review, sample = review_of(model), change.requeue
     jpeg = review.album.jpeg(sample.step) if sample else None
     _apply(model, inverse)
-    if isinstance(inverse, entries.ForgetSample):
-        review.unlabel(inverse.step)
     if sample:
         review.enqueue(sample, None, jpeg)
     _commit(model)

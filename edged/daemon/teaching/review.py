@@ -16,12 +16,14 @@ from edged.daemon.teaching.album import Album
 from edged.errors import InputError
 from edged.learners.classification.corrections import Correctable
 from edged.learners.protocol import Learner
+from edged.pipeline.entries import Correction, label_after
 from edged.pipeline.pipeline import Outcome
 from edged.samples import Answer, Sample
 from edged.storage.pictures import Picture, PictureFile
 
 LIVE_SIDE = 640
-NEAR_DUPLICATE = 0.95  # The cosine between two embeddings.
+# In cosine distance. A camera's noise is under the first; a nudge or a change of light, the second.
+ALWAYS_SAME, NEVER_SAME = 0.01, 0.05
 ROW_EVERY_S = 0.5  # Rows come by the thousand, so only some are considered for the queue.
 TURNOVER_S = 30  # A full queue takes a new sample no more often, to spare the flash.
 
@@ -129,9 +131,10 @@ class Review:
         if (picture := self.album.get(step)) and picture.label is None:
             self.album.remove([step])
 
-    def unlabel(self, step: int) -> None:
-        if seen := self._seen(step):
-            seen.label = None
+    def correct(self, correction: Correction) -> None:
+        self.album.correct(correction)
+        for step, seen in {**self._recent, **self._shown}.items():
+            seen.label = seen.label and label_after(correction, step, seen.label)
 
     def enqueue(self, sample: Sample, frame_file: bytes | None, jpeg: bytes | None = None) -> None:
         self._queue[sample.step] = sample
@@ -199,8 +202,7 @@ class Review:
         for step in self._queue.keys() - self._embeddings.keys():
             self._embeddings[step] = classifier.embedding(self._queue[step])
         embedding = classifier.embedding(seen.sample)
-        known = (*reversed(self._embeddings.values()), *self._settled)
-        if any(embedding @ other > NEAR_DUPLICATE for other in known):
+        if _is_near_duplicate(embedding, [*self._embeddings.values(), *self._settled]):
             return
         if is_full:
             answers = {s.step: s.answer for s in self.queued()} | self._answers[1]
@@ -209,6 +211,17 @@ class Review:
             self.skip(surest)
         self._embeddings[seen.sample.step], self._queued_at = embedding, now
         self.enqueue(seen.sample, seen.frame_file)
+
+
+def _is_near_duplicate(embedding: NDArray[np.float32], known: list[NDArray[np.float32]]) -> bool:
+    """Judged against how much the stream varies: before a fixed background, even frames of
+    different things are as close as two of one thing are elsewhere.
+    """
+    if not known:
+        return False
+    distances = sorted((1 - np.stack(known) @ embedding).tolist())
+    typical = distances[len(distances) // 2]
+    return bool(distances[0] < min(max(typical / 10, ALWAYS_SAME), NEVER_SAME))
 
 
 def _certainty(answer: Answer | None) -> float:
