@@ -45,7 +45,10 @@ def photograph(browser, url, folder):
             page = context.new_page()
             page.goto(f"{url}?model={model}")
             page.wait_for_selector("#classes li" if model == "parts" else ".chart svg")
-            page.wait_for_timeout(2000)
+            for _ in range(4):  # Pictures load as they come into view.
+                page.evaluate("scrollBy(0, innerHeight)")
+                page.wait_for_timeout(300)
+            page.evaluate("scrollTo(0, 0)")
             page.screenshot(path=folder / f"{model}-{screen}-{scheme}.png", full_page=True)
 
 
@@ -54,17 +57,20 @@ def compose(folder):
     desktop, phone = (
         Image.open(folder / f"parts-{name}.png") for name in ("desktop-light", "phone-dark")
     )
-    height, gap = desktop.height - 215, 16  # Without the snapshots.
+    height, gap = desktop.height - 232, 16  # Without the snapshots.
     both = Image.new("RGB", (desktop.width + gap + phone.width, height), "white")
     both.paste(desktop)
     both.paste(phone, (desktop.width + gap, 0))
-    both.quantize(256, dither=Image.Dither.NONE).save(folder / "page.png", optimize=True)
+    both.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2000).save(
+        folder / "page.png", optimize=True
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
+    folder.mkdir(exist_ok=True)
     with (
         tempfile.TemporaryDirectory() as scratch,
         Broker(scratch) as broker,
