@@ -2,7 +2,9 @@
 
 import difflib
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -47,15 +49,29 @@ def load_settings(path: Path | None, environ: Mapping[str, str] = os.environ) ->
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         cause, remedy = f"Cannot read {path}: {error.strerror}", "Name the settings file with -c"
     except UnicodeDecodeError:
         cause, remedy = f"{path} is not UTF-8 text", "Save it again with the UTF-8 encoding"
     except tomllib.TOMLDecodeError as error:
         cause = f"{path} is not valid TOML: {error}"
-        remedy = "Put text in straight quotes, and text with backslashes in single ones"
+        remedy = _toml_remedy(text, error)
     raise SetupError("bad_settings", cause, remedy)
+
+
+def _toml_remedy(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """What pasting from a page or a chat leaves behind is hard to see, so it is named."""
+    place = re.search(r"line (\d+), column (\d+)", str(error))
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if found == "`":
+        return "Remove the ``` lines around the settings"
+    if found and not found.isascii() and not found.isalnum():
+        return f"Replace the {unicodedata.name(found, 'character').lower()} there with a plain one"
+    if "twice" in str(error) or "overwrite" in str(error):
+        return "Give each table and each key once"
+    return "Put text in straight quotes, and text with backslashes in single ones"
 
 
 def _anchor(table: dict[str, Any], keys: list[str], folder: Path) -> None:
@@ -65,6 +81,8 @@ def _anchor(table: dict[str, Any], keys: list[str], folder: Path) -> None:
         if len(keys) > 1 and isinstance(value, dict):
             _anchor(value, keys[1:], folder)
         elif len(keys) == 1 and isinstance(value, str):
+            if not value.strip():  # It would mean the settings' own folder.
+                raise SetupError("bad_settings", f"`{key}` is empty", "Give a path, or remove it")
             is_name = key in ("backbone", "model") and not value.endswith((".onnx", ".tflite"))
             table[key] = value if is_name else str(folder / Path(value).expanduser())
 

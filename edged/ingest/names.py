@@ -12,6 +12,7 @@ _ID_NAMES = {"index", "idx", "row", "rowid", "rownames", "rownumber", "rownum", 
 _ID_NAMES |= {"serialnumber", "serialno", "sequencenumber", "seqnum", "deviceid", "msgid"}
 _CLOCK_ENDINGS = {"timestamp", "datetime", "date", "uptime", "epoch", "unixtime"}
 _CLOCK_NAMES = {"time", "timestamp", "ts", "millis", "micros", "lastseen", "datum", "zeit"}
+_CLOCK_NAMES |= {"zeitstempel", "fecha", "horodatage"}
 _TIME_WORDS = {"time", "ts", "t", "at", "stamp", "clock", "seen", "updated", "created", "unix"}
 _TALLY_WORDS = {"n", "i", "no", "nr", "num", "number", "count", "cnt", "index", "step", "obs"}
 _TALLY_WORDS |= {"sample", "record", "frame", "packet", "msg", "message", "reading", "entry"}

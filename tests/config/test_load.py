@@ -75,6 +75,11 @@ def test_utf16_is_named_as_the_cause(load):
         ('[models.".."]\ntask = "classification"', "a name has"),
         ('device = "#"', "device: a name has"),
         ('[http]\nlisten = "9464"', "http.listen: should be an address"),
+        ('device =\u00a0"a"', "line 1, column 9.*no-break space"),
+        ("device = \u201ca\u201d", "left double quotation mark"),
+        ('```toml\ndevice = "a"\n```', "Remove the ```"),
+        (MODEL + MODEL, "each table and each key once"),
+        ('storage.dir = ""', "`dir` is empty"),
         ("device = line1", "not valid TOML.*line 1"),
     ],
 )

@@ -29,6 +29,20 @@ SAVED = {
     "empty columns": GERMAN.replace("\n", ";;\n"),
     "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
     "titles": "Boiler log, January\nSite:,North,\n\n" + CLEAN,
+    "starts in column C": ",," + CLEAN.replace("\n", "\n,,"),
+    "export details": "Site,North\nInterval,10\n" + CLEAN,
+    "a title as wide as the table": "Boiler log,North,January\n\n" + CLEAN,
+    "groups above the names": "Inputs,Inputs,Output\n" + CLEAN,
+    "data logger": "TOA5,mast,CR1000,4711,log\n"
+    + CLEAN.replace("power\n", "power\nC,l/h,kW\nAvg,Avg,Smp\n"),
+    "a blank line after each": CLEAN.replace("power\n", "power\nC,l/h,kW\n").replace(
+        "\n", "\r\r\n"
+    ),
+    "statistics": with_column("site", "a", "b", "c") + "\nMin,-1.25,980,3.25\nMax,20.5,1200,5.5\n",
+    "units with no space": CLEAN.replace("3.25", "3.25kW").replace("5.5", "5.5kW"),
+    "numbers kept as text": CLEAN.replace("980", '="980"').replace("20.5", "\u200b20.5"),
+    "full-width digits": CLEAN.replace("-1.25", "\uff0d\uff11\uff0e\uff12\uff15"),
+    "compact dates": with_column("logged", *["20270115"] * 3),
     "sep line": "sep=;\n" + GERMAN,
     "comments": "# exported today\n# " + CLEAN,
     "units": CLEAN.replace("power\n", "power\n°C,l/h,kW\n"),

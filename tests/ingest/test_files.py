@@ -67,7 +67,9 @@ def test_test_data_takes_the_training_datas_columns_and_spellings(table):
         (CLEAN.replace("flow", "temp"), "two columns named"),
         ("a;b\n1.200;3\n2.500;4\n", "could be a fraction"),
         ("a,b\n" + "".join(f"{n},part {n}\n" for n in range(30)), "--target"),
-        ('{"a": 1, "b": 2}\n{"a": 1,\n', "line 2"),
+        ('{"a": 1, "b": 2}\n{"a": 1,\n', "line 2.*one whole object"),
+        ("a,b\n20%,1\n0.3,2\n", "both '20%' and '0.3'"),
+        ("a,b\n" + "1,pending\n" * 5 + "1,2.5\n1,3.5\n1,4.5\n", "line 2: 'pending'"),
         ('[{"a": 1, "b": 2}]', "one JSON array"),
         ("a,b\n" + "1" * 2**20, "line 2 has over"),
     ],
@@ -107,6 +109,38 @@ def test_the_task_is_inferred(table, cells, task):
     assert table("a,b\n" + "".join(f"1.5,{cell}\n" for cell in cells)).task == task
 
 
+@pytest.mark.parametrize(("name", "first"), [("Sample No", 1001), ("when", 1_800_014_400)])
+def test_a_serial_number_is_left_out_wherever_it_stands(table, name, first):
+    rows = "".join(f"{n % 4},{first + 3 * n},{n % 3},{n}\n" for n in range(9))
+    assert table(f"a,{name},count,y\n{rows}").columns == ["a", "count"]
+
+
+@pytest.mark.parametrize(("last", "count"), [(",21", 6), ("12,21", 6), ("2,21", 7), (",50", 7)])
+def test_a_total_with_no_label_is_told_by_its_sums(table, last, count):
+    source = table("a,y\n" + "".join(f"2,{n}\n" for n in range(1, 7)) + last)
+    assert len(pairs(source)) == source.count == count
+
+
+def test_values_that_are_spelled_like_a_header_or_a_summary_are_data(table):
+    assert pairs(table("a,fault\n1,fault\n2,ok\n")) == [({"a": 1}, "fault"), ({"a": 2}, "ok")]
+    assert table("mode,a,y\neco,1,2\nmax,3,4\nmax,5,6\n").count == 3
+
+
+def test_details_above_two_columns(table):
+    source = table("Site,North\nInterval,10\n\na,y\n" + "1,2\n" * 4)
+    assert pairs(source) == [({"a": 1}, 2)] * 4
+
+
+def test_wavelengths_may_name_columns_beside_a_class(table):
+    assert table("400,410,kind\n" + "1,2,oak\n3,4,ash\n" * 4).columns == ["400", "410"]
+
+
+def test_a_sensor_that_mostly_reports_a_fault_is_still_read(table):
+    content = "a,power\n" + "ERR,1\n" * 5 + "1.5,2\n2.5,3\n3.5,4\n"
+    values = [record.values["a"] for record in table(content, missing="ERR")]
+    assert values == [None] * 5 + [1.5, 2.5, 3.5]
+
+
 def test_row_numbers_are_left_out_but_a_sorted_measurement_is_not(table):
     rows = "".join(f"{n + 1},{20 + n},{n % 2},{n}\n" for n in range(9))
     source = table("No,age,k,y\n" + rows)
@@ -118,7 +152,14 @@ def test_row_numbers_are_left_out_but_a_sorted_measurement_is_not(table):
 
 @pytest.mark.parametrize(
     "time",
-    ["2027-01-15T12:00Z", "15.01.2027 12:00", "1/15/27 12:00 PM", "15-Jan-2027 12:00", "46402.5"],
+    [
+        "2027-01-15T12:00Z",
+        "15.01.2027 12:00",
+        "1/15/27 12:00 PM",
+        "15-Jan-2027 12:00",
+        "46402.5",
+        "20270115120000",
+    ],
 )
 def test_times_in_a_table(table, time):
     [record] = table(f"date,a,power\n{time},1,2\n", timezone="UTC")

@@ -8,11 +8,15 @@ from edged.ingest.values import LARGEST, NO_NUMBER, SWITCH_WORDS
 
 NO_CELL = NO_NUMBER | {"-", "--", "\u2013", "\u2014", "?", ".", "#n/a", "<na>", "\\n", "n.a."}
 NO_CELL |= {"#div/0!", "#value!", "#num!", "#ref!", "inf", "-inf", "infinity", "-infinity"}
-_SPELLINGS = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
+_SPELLINGS = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ", "\u200b\u200e\ufeff")
+_SPELLINGS |= {0xFEE0 + code: code for code in range(ord("!"), ord("~"))}  # Full-width forms.
+# With no space before it, only a unit that would not also end a code such as 2A or 1st.
+_CLOSE_UNIT = r"[kMm]?(?:V|Wh?|Hz|Pa|bar)|[km][Agm]|cm|ms|ppm|rpm|dB|hPa"
 _AMOUNT = re.compile(
     r"(?P<open>\()?(?P<sign>[+-]?)(?P<prefix>[$€£¥]?) ?(?P<late_sign>-?)"
     r"(?P<digits>[0-9][0-9.,' ]*?|[.,][0-9]+)(?P<exponent>[eE][+-]?[0-9]+)?"
-    r"(?P<last_sign>-?)(?P<unit> ?[%$€£¥]| ?°[CF]?| [^\W\d][\w/²³]{0,7})?(?(open)\))"
+    rf"(?P<last_sign>-?)(?P<unit> ?[%$€£¥℃]| ?°[CF]?|{_CLOSE_UNIT}| [^\W\d][\w/²³]{{0,7}})?"
+    r"(?(open)\))"
 )
 _DIGITS = {
     ".": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[,' ][0-9]{2,3})*[,' ][0-9]{3})(?:\.[0-9]*)?"),
@@ -25,9 +29,8 @@ _DATE_OR_TIME = re.compile(r"\d{1,4}[-/.:]\d{1,2}[-/.:]\d|\d{1,2}:\d\d")
 
 
 def _match(cell: str) -> re.Match[str] | None:
-    return (
-        _AMOUNT.fullmatch(cell.translate(_SPELLINGS).lstrip("'")) if len(cell) < _LONGEST else None
-    )
+    bare = cell[:_LONGEST].translate(_SPELLINGS).strip("'\"=")  # Excel keeps ="007" as text.
+    return _AMOUNT.fullmatch(bare) if len(cell) < _LONGEST else None
 
 
 def parse_amount(cell: str, decimal: str) -> tuple[float, str] | None:

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 from edged.errors import InputError
 from edged.ingest import names
 from edged.ingest.files import cells, dates
 from edged.ingest.files.source import Spellings
-from edged.ingest.times import parse_time
+from edged.ingest.times import from_epoch, parse_time
 from edged.ingest.values import LARGEST, SWITCH_WORDS, Value, Values, comparable, quote
 
 Kind = Literal["number", "switch", "date", "time of day", "text", "empty"]
@@ -49,8 +50,14 @@ class Column:
             return "empty"
         if names.is_calendar(self.name) and all(map(dates.is_day_number, judged)):
             return "date"
+        if all(map(dates.is_compact_date, judged)):
+            return "date"
         passed = (kind for kind, test in _TESTS.items() if 2 * sum(map(test, judged)) > len(judged))
         kind: Kind = next(passed, "text")
+        # A sensor that mostly says "ERR" still measures.
+        distinct = set(judged)
+        if kind == "text" and sum(map(cells.is_number, distinct)) >= 0.75 * len(distinct):
+            return "number"
         # A mode that is mostly "off" is still a set of names.
         others = (cell for cell in self.sample if not cells.is_switch(cell))
         return "text" if kind == "switch" and not all(map(cells.is_number, others)) else kind
@@ -68,6 +75,14 @@ class Column:
             return False
         return all(cell == str(row) for row, cell in enumerate(self.sample, int(self.sample[0])))
 
+    def is_serial(self) -> bool:
+        """Whether it always rises, and is named like a count of rows or is as large as a time."""
+        if len(self.sample) < _LEAST_RUN or not all(map(str.isdecimal, self.sample)):
+            return False
+        numbers = list(map(float, self.sample))
+        suspect = from_epoch(numbers[0]) or names.suspicion(self.name, numbers[0]) == "tally"
+        return bool(suspect) and all(before < after for before, after in pairwise(numbers))
+
     def likely_sentinel(self) -> str | None:
         suspects = (cell for cell in self.sample if cell.startswith(_SENTINELS))
         counts = Counter(re.sub(r"[.,]0+$", "", cell) for cell in suspects)
@@ -81,6 +96,19 @@ class NumberReader:
         self._missing = missing
         self._unit = ""
         self.is_plain = decimal == "." and not missing and column.kind == "number"
+        if share := next((cell for cell in column.sample if cell.endswith("%")), None):
+            self._refuse_fractions(column, share)
+
+    def _refuse_fractions(self, column: Column, share: str) -> None:
+        """Beside 20%, a spreadsheet's 0.2 is as likely to mean the same."""
+        for cell in column.sample:
+            number, unit = cells.parse_amount(cell, self._decimal) or (0, "")
+            if not unit and 0 < number <= 1:
+                raise InputError(
+                    "ambiguous_number",
+                    f"Column {quote(self._name)} has both {quote(share)} and {quote(cell)}",
+                    "Write all of its cells as percentages, or none",
+                )
 
     def __call__(self, cell: str) -> float | None:
         if "_" not in cell and (self._decimal == "." or "." not in cell):

@@ -12,9 +12,9 @@ _CLOCK = r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)([.,]\d+)?)? ?([ap]m)?"
 _DATE = re.compile(
     rf"(\d{{1,4}}|[a-z]{{3,9}})[-/. ]+(\d\d?|[a-z]{{3,9}})[-/., ]+(\d{{1,4}})(?:[t, ]+{_CLOCK})?"
 )
-# A spreadsheet's count of days, from 1982 to 2064; or a date written as 20240201.
+# A spreadsheet's count of days, from 1982 to 2064; or 20240201, with or without 103000.
 _SERIAL = re.compile(r"[3-5]\d{4}(?:[.,]\d+)?")
-_COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d")
+_COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\d{6})?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -27,6 +27,10 @@ def is_date(cell: str) -> bool:
 
 def is_day_number(cell: str) -> bool:
     return bool(_SERIAL.fullmatch(cell) or _COMPACT.fullmatch(cell))
+
+
+def is_compact_date(cell: str) -> bool:
+    return bool(_COMPACT.fullmatch(cell)) and is_date(cell)
 
 
 def is_time_of_day(cell: str) -> bool:
@@ -62,7 +66,8 @@ def _moment(cell: str, day_first: bool) -> datetime:
         days = float(day.replace(",", "."))
         return datetime(1899, 12, 30) + timedelta(seconds=round(days * 86_400))
     if _COMPACT.fullmatch(day):
-        cell = f"{day[:4]}-{day[4:6]}-{day[6:]} {clock}".strip()
+        clock = ":".join(re.findall("..", day[8:])) or clock
+        cell = f"{day[:4]}-{day[4:6]}-{day[6:8]} {clock}".strip()
     match = _DATE.fullmatch(cell.lower())
     if not match:
         return datetime.fromisoformat(cell.replace(" UTC", "Z") if _ISO.match(cell) else "")

@@ -11,16 +11,14 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
 
 from edged.config.limits import Limits
 from edged.errors import InputError
 from edged.ingest import documents
 from edged.ingest.files.cells import is_wording
+from edged.ingest.files.headers import Line, header_index
 from edged.ingest.files.packing import check_gzip
 from edged.ingest.values import quote
-
-Line: TypeAlias = tuple[int, list[str]]  # Its number in the file, and its cells.
 
 _SEPARATORS = (";", "\t", ",", "|", " ")  # In order of preference, where several fit.
 _HEAD_LINES = 200
@@ -109,6 +107,9 @@ def _json_grid(path: Path, limits: Limits) -> Grid:
                     raise InputError("bad_row", f"It is {quote(row)}", "Put an object on each line")
                 yield number, documents.flatten(row, limits)
             except InputError as error:
+                if error.code == "bad_json":  # Its remedy and its line number are a message's.
+                    cause = f"{quote(line.strip())} is not valid JSON"
+                    error = InputError("bad_row", cause, "Put one whole object on each line")
                 raise at_line(path, number, error) from None
 
     names: dict[str, object] = {}
@@ -163,31 +164,7 @@ def _fit(head: list[str], separator: str) -> tuple[bool, float]:
     if not rows or widths[1] > len(rows) / 2 + 2:
         return False, 0
     share = max((count for width, count in widths.items() if width > 1), default=0) / len(rows)
-    return _header_index(rows) is not None, share
-
-
-def _header_index(rows: list[Line]) -> int | None:
-    """The first row of names that is about as wide as the rows of data."""
-    filled = sorted(sum(map(bool, cells)) for _, cells in rows[len(rows) // 2 :])
-    usual = filled[len(filled) // 2]
-    best = None
-    for index, (_, cells) in enumerate(rows):
-        names = [cell for cell in cells if cell]
-        if len(names) < max(2, usual - 1):
-            continue
-        if all(map(is_wording, names)) or (best is None and _names_numbers(cells, rows[-1][1])):
-            if best is None or len(names) > sum(map(bool, rows[best][1])):
-                best = index
-        elif best is not None or len(names) >= usual > 2:
-            break
-    return best
-
-
-def _names_numbers(cells: list[str], data: list[str]) -> bool:
-    """Columns may be called 400, 410, ..., provided that some column of numbers has a name."""
-    pairs = list(zip(cells, data, strict=False))
-    named = any(is_wording(name) and cell and not is_wording(cell) for name, cell in pairs)
-    return named and len(cells) == len(data) > 2 and all(cells[1:]) and is_wording(cells[-1])
+    return header_index(rows) is not None, share
 
 
 def _separated_grid(path: Path, head: list[str], limits: Limits) -> Grid:
@@ -201,7 +178,7 @@ def _separated_grid(path: Path, head: list[str], limits: Limits) -> Grid:
         )
     separator = max(usable, key=lambda it: (it != " ", fits[it][1]))
     rows = list(_split(iter(head), separator, strict=False))
-    index = _header_index(rows) or 0
+    index = header_index(rows) or 0
     header_line, header = rows[index]
     while not header[-1]:
         header = header[:-1]
@@ -218,8 +195,9 @@ def _separated_grid(path: Path, head: list[str], limits: Limits) -> Grid:
                     continue
                 if len(cells) != len(names):
                     cells = _fitted(path, number, cells, len(names))
-                if cells[0].lstrip("\ufeff") != header[0] or cells[1] != header[1]:
-                    yield number, cells  # Files that were joined end to end repeat their header.
+                # Files that were joined end to end repeat their header.
+                if cells[0].lstrip("\ufeff") != header[0] or cells[1 : len(header)] != header[1:]:
+                    yield number, cells
         except csv.Error as error:
             raise InputError("bad_file", f"{path} is not valid CSV: {error}", "Mend it") from None
 

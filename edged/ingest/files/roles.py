@@ -64,7 +64,7 @@ def _why_left_out(table: Table, column: Column) -> str | None:
         return "it is an id"
     if column.kind == "text":
         return "it is text; name it in `categories` to use it"
-    if column.index == 0 and column.counts_rows():
+    if column.is_serial() or (column.index == 0 and column.counts_rows()):
         numeric = sum(it.kind in ("number", "switch") for it in table.columns)
         return "it numbers the rows" if numeric > 2 else None
     return None

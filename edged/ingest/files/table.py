@@ -1,20 +1,26 @@
 """A table once looked over: its columns, its rows of data, and what else is in the file."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from edged.config.limits import Limits
 from edged.errors import InputError
-from edged.ingest.files.cells import NO_CELL, is_switch, is_wording
+from edged.ingest.files.cells import NO_CELL, is_switch, is_wording, parse_amount
 from edged.ingest.files.columns import Column, fold
-from edged.ingest.files.grid import Line, read_grid
+from edged.ingest.files.grid import read_grid
+from edged.ingest.files.headers import Line
 from edged.ingest.values import quote
 
 _SAMPLE_CELLS = 20_000  # Shared among the columns, to judge what each holds.
 _LEAST_SAMPLE = 100
 _MOST_FOOTNOTES = 100
 _SUMMARIES = {"total", "totals", "sum", "subtotal", "grand total", "average", "mean", "summe"}
+_SUMMARIES |= {"min", "max", "minimum", "maximum", "median", "avg", "std", "stdev", "count"}
+_MOST_UNIT_ROWS = 2  # Data loggers add a second, for how each value was taken.
+_LEAST_ADDENDS = 4
 
 
 class Table:
@@ -27,8 +33,10 @@ class Table:
         self.count = 0
         self._skipped: set[int] = set()
         head = list(islice(self.rows(), 5))
-        if self.separator and len(head) > 1 and _holds_units(head[0][1], head[-1][1]):
-            self._skip(head[0], "units")
+        for line in head[:-1][:_MOST_UNIT_ROWS] if self.separator else ():
+            if not _holds_units(line[1], head[-1][1]):
+                break
+            self._skip(line, "units")
         self._look_over()
         if not self.count:
             raise InputError("no_rows", f"{path} has no rows", "Give a table with data in it")
@@ -44,27 +52,48 @@ class Table:
         """Count the rows, and take each column's first cells, however far down they start."""
         wanted = max(_SAMPLE_CELLS // max(len(self.columns), 1), _LEAST_SAMPLE)
         hungry = self.columns
-        for row in self._above_footnotes():
+        for line in self._above_footnotes():
             self.count += 1
+            row = line[1]
             for column in hungry:
                 if (cell := row[column.index]).lower() not in NO_CELL:
                     column.sample.append(cell[: self.limits.text + 1])
             if hungry and self.count >= wanted:
                 hungry = [column for column in hungry if len(column.sample) < wanted]
+        if self.separator and self.count > _LEAST_ADDENDS and self._is_total(line):
+            self._skip(line, "the totals of the rows above")
+            self.count -= 1
 
-    def _above_footnotes(self) -> Iterator[list[str]]:
+    def _is_total(self, last: Line) -> bool:
+        """Whether every number in the last row is the sum of its column."""
+        for mark in ".,":
+            totals = {i: total for i, cell in enumerate(last[1]) if (total := _amount(cell, mark))}
+            firsts = {i: self.columns[i].sample[:-1][:_LEAST_SAMPLE] for i in totals}
+            # Adding up takes another pass, which the first rows nearly always rule out.
+            if not totals or not any(_dwarfs(totals[i], firsts[i], mark) for i in totals):
+                continue
+            sums = dict.fromkeys(totals, 0.0)
+            for _, row in takewhile(lambda line: line[0] < last[0], self.rows()):
+                for index in sums:
+                    sums[index] += _amount(row[index], mark)
+            if all(math.isclose(sums[i], totals[i], rel_tol=1e-3) for i in totals):
+                return True
+        return False
+
+    def _above_footnotes(self) -> Iterator[Line]:
         doubtful: list[Line] = []
         for line in self.rows():
             if self.separator and len(doubtful) < _MOST_FOOTNOTES and _is_footnote(line[1]):
                 doubtful.append(line)
                 continue
-            yield from (row for _, row in doubtful)
+            yield from doubtful
             doubtful.clear()
-            yield line[1]
-        firsts = {cell.lower() for cell in self.columns[0].sample} if self.columns else set()
+            yield line
+        firsts = Counter(row[0].lower() for _, row in doubtful if any(row[1:]))
+        firsts.update(cell.lower() for column in self.columns[:1] for cell in column.sample)
         for line in doubtful:
-            if line[1][0].lower() in firsts:  # "average" may be a grade like any other.
-                yield line[1]
+            if firsts[line[1][0].lower()] > 1:  # "average" may be a grade like any other.
+                yield line
             else:
                 self._skip(line, "a total or a remark")
 
@@ -84,6 +113,14 @@ class Table:
         raise InputError(
             "no_column", f"{self.path} has no column {quote(name)}", f"It has {known}; use those"
         )
+
+
+def _amount(cell: str, mark: str) -> float:
+    return (parse_amount(cell, mark) or (0.0, ""))[0]
+
+
+def _dwarfs(total: float, cells: list[str], mark: str) -> bool:
+    return bool(cells) and abs(total) > max(abs(_amount(cell, mark)) for cell in cells) * 2
 
 
 def _is_footnote(row: list[str]) -> bool:
