@@ -82,10 +82,14 @@ class LiteBackbone:
         values = self._interpreter.get_tensor(self._output["index"]).astype(np.float32)
         scale, zero_point = self._output["quantization"]
         values = (values - zero_point) * (scale or 1)
-        if values.ndim == 4:  # A map: its longest axis is its channels.
-            channels = int(np.argmax(values.shape))
-            values = values.mean(tuple(axis for axis in range(4) if axis != channels))
+        if values.ndim == 4:
+            values = values.mean(self._picture_axes(values.shape))
         return Features([values.ravel()], None)
+
+    def _picture_axes(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        """A map's layout need not be the input's, but its rows and columns have the same ratio."""
+        width, height = self.input_size
+        return min((1, 2), (2, 3), key=lambda a: abs(shape[a[0]] / shape[a[1]] - height / width))
 
     def tail(self) -> "onnx.ModelProto":
         raise NotImplementedError("A .tflite backbone is all trunk.")

@@ -25,6 +25,8 @@ _TURNS = {
     7: (Image.Transpose.TRANSVERSE, True, True, True),
     8: (Image.Transpose.ROTATE_90, False, True, True),
 }
+# A JPEG is decoded to at least this share of each side, so 640 x 480 gives 160 x 120 for 160 x 160.
+_LEAST_DETAIL = 0.75
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, TypeError, IndexError, struct.error)
 
 
@@ -80,7 +82,8 @@ def _scaled_upright(image: Image.Image, size: tuple[int, int], crop: Crop) -> Im
         left, top, right, bottom, size = top, left, bottom, right, (size[1], size[0])
 
     # A JPEG can be decoded at a half, a quarter or an eighth of its size, for less work.
-    needed = (math.ceil(size[0] / (right - left)), math.ceil(size[1] / (bottom - top)))
+    least_width, least_height = (_LEAST_DETAIL * side for side in size)
+    needed = (math.ceil(least_width / (right - left)), math.ceil(least_height / (bottom - top)))
     drafted = image.draft("RGB", needed)
     width, height = drafted[1][2:] if drafted else image.size
     box = (left * width, top * height, right * width, bottom * height)

@@ -1,39 +1,34 @@
 """The slow speed: rounds of sparse replay training, each cut into short steps."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from edged.backbones import Backbone
 from edged.config.replay import ReplayConfig
 from edged.learners.classification.discriminant import Matrix
-from edged.learners.classification.frames import FrameCodec
-from edged.learners.classification.head import ClassHead, Points
-from edged.learners.classification.moments import EXACT_BATCH, Moments
-from edged.learners.classification.replay.buffer import Entry, ReplayBuffer
+from edged.learners.classification.head import ClassHead
+from edged.learners.classification.replay.buffer import ReplayBuffer
 from edged.learners.classification.replay.state import nest, part
+from edged.learners.classification.round import Round, unpacked
 from edged.learners.classification.second_head import SecondHead
-from edged.learners.classification.tails import Tail, named_tail, trainable_tail
-from edged.learners.classification.trial import (
-    FEWEST_WITNESSES,
-    NEAR_DUPLICATE,
-    earned_lead,
-    is_held_out,
-)
+from edged.learners.classification.tails import Tail, named_tail
+from edged.learners.classification.trial import FEWEST_WITNESSES, is_held_out
 from edged.learners.protocol import Snapshot
 
-T = TypeVar("T")
-Steps = Generator[None, None, T]  # Work that pauses between its steps, and ends with a result.
-
 _FEWEST_NEW = 200  # A round is due after this many samples, or an eighth of the buffer if more.
-_PASSES = 3  # A round trains on this many samples for each new one,
-_MOST_TRAINED = 8000  # up to this many.
-_MOST_WITNESSES = 2000
-_FRAMES_A_STEP = 24
+_GLANCE_S = 0.0005
+
+
+class _Running(NamedTuple):
+    round: Round
+    steps: Iterator[None]
+    offered: int  # The buffer's count when it began.
+    classes: int
 
 
 class Adaptation:
@@ -43,18 +38,21 @@ class Adaptation:
         self, backbone: Backbone, frozen: ClassHead, config: ReplayConfig, *, seed: int
     ) -> None:
         self._backbone, self._frozen, self._seed = backbone, frozen, seed
-        self._codec = FrameCodec(backbone)
-        # A step draws two batches. Halving them halves the longest that a frame can wait.
+        self._thread = ThreadPoolExecutor(1, "adaptation")
+        # A step draws two batches.
         self._config = config.model_copy(update={"batch_size": max(2, config.batch_size // 2)})
         self.buffer = ReplayBuffer(config.buffer_size, config.buffer_samples, seed=seed)
         self._tail: Tail | None = None
         self._rounds = self._steps = 0
+        self._running: _Running | None = None
         self.discard()
 
     def discard(self) -> None:
         """Drop all that was trained, since it may hold what has been forgotten or corrected."""
         self._second: SecondHead | None = None
-        self._round: Iterator[None] | None = None
+        self._steps += self._running.round.steps if self._running else 0
+        self._running = None
+        self._step: Future[bool] | None = None
         self._training: Snapshot | None = None  # The trainer's state, with its arrays in one blob.
         self._offered_before = 0  # The buffer's count when the last round began.
 
@@ -70,13 +68,21 @@ class Adaptation:
             self.stop_serving()
         return probabilities
 
-    def step(self) -> bool:
-        if self._round is None and not self._is_due():
-            return False
-        running, self._round = self._round or self._run_round(), None  # A fault ends the round.
-        for _ in running:
-            self._round = running
-            break
+    def step(self, give_way: Callable[[], bool]) -> bool:
+        """Once `give_way` is true this returns, and the step goes on beside the caller."""
+        if self._running is None:
+            if not self._is_due():
+                return False
+            self._running = self._begin()
+        step = self._step = self._step or self._thread.submit(_advance, self._running.steps)
+        while not wait([step], _GLANCE_S).done:
+            if give_way():
+                return True
+        running, self._running, self._step = self._running, None, None  # A fault ends the round.
+        if step.result():
+            self._running = running
+        else:
+            self._swap_in(running)
         return True
 
     def stats(self) -> dict[str, float]:
@@ -85,7 +91,7 @@ class Adaptation:
             "buffer_bytes": self.buffer.nbytes,
             "adapted": int(self._second is not None),
             "adaptations": self._rounds,
-            "training_steps": self._steps,
+            "training_steps": self._steps + (self._running.round.steps if self._running else 0),
         }
 
     def snapshot(self) -> Snapshot:
@@ -123,7 +129,7 @@ class Adaptation:
         self._training = training
         if "second" in snapshot.meta:
             tail = named_tail(training.meta["tail"], self._backbone)
-            weights = part(_unpacked(training), "weights").arrays
+            weights = part(unpacked(training), "weights").arrays
             self._second = SecondHead.restored(tail.runner(weights), part(snapshot, "second"))
 
     def _is_due(self) -> bool:
@@ -133,134 +139,27 @@ class Adaptation:
             return False
         # A head that lacks a class could not serve, and one with no witnesses could not be judged.
         held = (self.buffer.of_class(row) for row in range(classes))
+        witnesses = islice(filter(is_held_out, self.buffer.entries), FEWEST_WITNESSES)
         return (
             all(not all(map(is_held_out, entries)) for entries in held)
-            and sum(map(is_held_out, self.buffer.entries)) >= FEWEST_WITNESSES
+            and len(list(witnesses)) == FEWEST_WITNESSES
         )
 
-    def _run_round(self) -> Steps[None]:
-        offered, classes = self.buffer.offered, len(self._frozen.counts)
-        held_out = [entry for entry in self.buffer.entries if is_held_out(entry)]
-        pool = [entry for entry in self.buffer.entries if not is_held_out(entry)]
+    def _begin(self) -> _Running:
+        round = Round(self._backbone, self._config, self._tail, self._training, self._seed)
         lifetime = [discriminant.own_and_shared() for discriminant in self._frozen.discriminants]
-        yield
-        witnesses = yield from self._without_near_duplicates(held_out, pool)
-        training, second = self._training, None
-        if len(witnesses) >= FEWEST_WITNESSES:
-            amount = _PASSES * min(offered - self._offered_before, len(pool))
-            training, second = yield from self._train(pool, min(amount, _MOST_TRAINED))
-            moments = [Moments.empty(width) for width in second.head.widths]
-            yield from _count(moments, second.points, pool, 1)
-            yield from _fit(second.head, moments)
+        offered = self.buffer.offered
+        steps = round.run(list(self.buffer.entries), offered - self._offered_before, lifetime)
+        return _Running(round, steps, offered, len(self._frozen.counts))
 
-            unaware = ClassHead(self._backbone.widths)
-            yield from _count(lifetime, self._frozen_points, held_out, -1)
-            yield from _fit(unaware, lifetime)
-            yield from self._judge(second, unaware, witnesses)
-            if second.lead:
-                yield from _count(moments, second.points, held_out, 1)
-                yield from _fit(second.head, moments)
-        earned = second and second.lead and classes == len(self._frozen.counts)
-        self._training, self._second = training, second if earned else None
-        self._offered_before = offered
+    def _swap_in(self, ended: _Running) -> None:
+        self._tail, self._training = ended.round.tail, ended.round.training
+        self._second = ended.round.second if ended.classes == len(self._frozen.counts) else None
+        self._offered_before = ended.offered
         self._rounds += 1
-
-    def _frozen_points(self, data: bytes) -> Points:
-        return self._frozen.points(self._codec.vectors(data))
-
-    def _without_near_duplicates(
-        self, held_out: Sequence[Entry], pool: Sequence[Entry]
-    ) -> Steps[list[Entry]]:
-        """A frame whose twin was trained on would flatter a tail that has learned it by heart."""
-        held_out = held_out[:: 1 + len(held_out) // _MOST_WITNESSES]
-        theirs = []
-        for batch in _batches(held_out, EXACT_BATCH):
-            theirs.append(self._directions(batch))
-            yield
-        stacked, nearest = np.concatenate(theirs), np.zeros(len(held_out), np.float32)
-        for batch in _batches(pool, EXACT_BATCH):
-            nearest = np.maximum(nearest, (stacked @ self._directions(batch).T).max(1))
-            yield
-        return [e for e, cosine in zip(held_out, nearest, strict=True) if cosine < NEAR_DUPLICATE]
-
-    def _directions(self, entries: Sequence[Entry]) -> Matrix:
-        rows = self._codec.embeddings([entry.data for entry in entries])
-        rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12
-        return rows
-
-    def _train(self, pool: Sequence[Entry], amount: int) -> Steps[tuple[Snapshot, SecondHead]]:
-        if self._tail is None:
-            examples = [entry.data for entry in pool[:2]]
-            self._tail = yield from _in_background(lambda: trainable_tail(self._backbone, examples))
-        from edged.learners.classification.replay.network import Network
-        from edged.learners.classification.replay.trainer import Trainer
-
-        tail = self._tail
-        trainer = Trainer(Network(tail.graph), self._config, tail.inputs, seed=self._seed)
-        if self._training and self._training.meta["tail"] == tail.kind:
-            trainer.restore(_unpacked(self._training))
-        for _ in range(amount // (2 * self._config.batch_size)):
-            yield
-            trainer.rehearse(pool)
-            self._steps += 1
-        yield
-        state, runner = trainer.snapshot(), tail.runner(trainer.weights())
-        yield
-        meta = {"tail": tail.kind, "trainer": state.meta}
-        training = Snapshot(meta=meta, blobs=[safetensors.numpy.save(state.arrays)])
-        return training, SecondHead(runner, len(runner(pool[0].data)))
-
-    def _judge(
-        self, second: SecondHead, unaware: ClassHead, witnesses: Sequence[Entry]
-    ) -> Steps[None]:
-        verdicts = []
-        for batch in _batches(witnesses, _FRAMES_A_STEP):
-            for entry in batch:
-                frozen = unaware.scores(self._frozen_points(entry.data))
-                adapted = second.scores(second.points(entry.data), frozen)
-                second.temperature.observe(adapted, entry.label)
-                verdicts.append([scores.argmax() == entry.label for scores in (frozen, adapted)])
-            yield
-        second.lead = earned_lead([entry.label for entry in witnesses], *np.array(verdicts).T)
+        self._steps += ended.round.steps
 
 
-def _unpacked(training: Snapshot) -> Snapshot:
-    (blob,) = training.blobs
-    assert blob is not None
-    return Snapshot(safetensors.numpy.load(blob), training.meta["trainer"])
-
-
-def _batches(entries: Sequence[Entry], size: int) -> Iterator[Sequence[Entry]]:
-    return (entries[start : start + size] for start in range(0, len(entries), size))
-
-
-def _count(
-    moments: Sequence[Moments],
-    points: Callable[[bytes], Points],
-    entries: Sequence[Entry],
-    sign: int,
-) -> Steps[None]:
-    for batch in _batches(entries, EXACT_BATCH):
-        samples: list[Points] = []
-        for few in _batches(batch, _FRAMES_A_STEP):
-            samples += [points(entry.data) for entry in few]
-            yield
-        for part_, column in zip(moments, zip(*samples, strict=True), strict=True):
-            part_.add(column, [entry.label for entry in batch], sign)
-            yield
-
-
-def _fit(head: ClassHead, moments: Sequence[Moments]) -> Steps[None]:
-    for discriminant, own in zip(head.discriminants, moments, strict=True):
-        discriminant.replace(own)
-        yield
-
-
-def _in_background(work: Callable[[], Any]) -> Steps[Any]:
-    """Importing torch takes seconds, for which the model must go on answering."""
-    executor = ThreadPoolExecutor(1)
-    future = executor.submit(work)
-    executor.shutdown(wait=False)
-    while not wait([future], timeout=0.01).done:
-        yield
-    return future.result()
+def _advance(steps: Iterator[None]) -> bool:
+    """False if there was no step left."""
+    return bool(list(islice(steps, 1)))

@@ -61,12 +61,12 @@ class ClassHead:
             [d.held_out_scores(np.stack(p), np.array(rows), np.array(ages)) for d, p in columns]
         )
 
-    def familiarity(self, points: Points, row: int) -> float:
-        """How like a class this sample is: about 1 for a member, and less for a stranger."""
+    def familiarity(self, points: Points, row: int) -> tuple[float, float]:
+        """This sample's mean cosine with a class's, and that relative to a member's."""
         pairs = [d.likeness(p, row) for d, p in zip(self.discriminants, points, strict=True)]
         likeness, among = (sum(column) / len(pairs) for column in zip(*pairs, strict=True))
         leniency = 1 - 0.35 / int(self.counts[row])  # A few samples show little of a class.
-        return float(likeness / (min(max(among, 0.05), _MOST_ALIKE) * leniency))
+        return likeness, likeness / (min(max(among, 0.05), _MOST_ALIKE) * leniency)
 
     def learn(self, points: Points, row: int) -> None:
         for discriminant, point in zip(self.discriminants, points, strict=True):

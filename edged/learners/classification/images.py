@@ -1,7 +1,8 @@
 """The default image classifier, which learns at two speeds."""
 
+import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,12 +25,13 @@ from edged.learners.classification.discriminant import Matrix, is_milestone
 from edged.learners.classification.frames import FrameCodec
 from edged.learners.classification.head import Points
 from edged.learners.classification.lifetime import LifetimeStatistics
-from edged.learners.classification.novelty import Novelty
+from edged.learners.classification.novelty import Novelty, blank_frames
 from edged.learners.classification.replay.state import nest, part
 from edged.learners.protocol import Snapshot
 from edged.samples import Answer, Sample, Target
 
 _CALIBRATION_SAMPLES = 256
+_LONGEST_WAIT_S = 0.02  # The step that imports torch takes seconds.
 
 
 class _Lesson(NamedTuple):
@@ -61,7 +63,8 @@ class ImageClassifier:
         self._lifetime = LifetimeStatistics(backbone.widths, backbone.identity, max_classes)
         self._head = self._lifetime.head
         self._temperature = Temperature(self._head.likely_sharpness)
-        self._novelty = Novelty(config.unknown_rate)
+        blanks = map(self._points, self.encode(blank_frames(self.input_size)))
+        self._novelty = Novelty(config.unknown_rate, [self._head.direction(b) for b in blanks])
         self._recent: deque[_Lesson] = deque(maxlen=config.undo)
         self._adaptation = Adaptation(backbone, self._head, replay, seed=seed)
 
@@ -102,8 +105,8 @@ class ImageClassifier:
         probabilities = self._adaptation.consult(data, scores, truth)
         if probabilities is None:
             probabilities = self._temperature.probabilities(scores)
-        familiarity = self._head.familiarity(points, int(probabilities.argmax()))
-        unknown = self._novelty.is_unknown(familiarity)
+        likeness, familiarity = self._head.familiarity(points, int(probabilities.argmax()))
+        unknown = self._novelty.is_unknown(self._head.direction(points), likeness, familiarity)
         if truth is not None:
             self._novelty.observe(familiarity)
         return answer(self._lifetime.labels, probabilities, unknown=unknown)
@@ -130,7 +133,12 @@ class ImageClassifier:
             yield from zip(lessons, rows, scores, strict=True)
 
     def adapt(self) -> bool:
-        return self._config.adapt and self._adaptation.step()
+        deadline = time.monotonic() + _LONGEST_WAIT_S
+        return self.adapt_until(lambda: time.monotonic() > deadline)
+
+    def adapt_until(self, give_way: Callable[[], bool]) -> bool:
+        """As `adapt`, but once `give_way` is true the step is left to finish on its own thread."""
+        return self._config.adapt and self._adaptation.step(give_way)
 
     def stats(self) -> dict[str, float]:
         return {"classes": len(self._lifetime.labels), **self._adaptation.stats()}
@@ -164,9 +172,9 @@ class ImageClassifier:
         self._temperature.load(calibration["temperature"])
         self._novelty.load(calibration["novelty"])
         self._recent.clear()
-        for (step, id, time, label), data in zip(recent.meta["lessons"], recent.blobs, strict=True):
+        for fields, data in zip(recent.meta["lessons"], recent.blobs, strict=True):
             if data is not None:
-                self._recent.append(_Lesson(step, id, time, label, data))
+                self._recent.append(_Lesson._make([*fields, data]))
         if self._config.adapt:
             before = LifetimeStatistics.labels_in(part(snapshot, "lifetime"))
             self._adaptation.restore(part(snapshot, "adaptation"))
