@@ -13,8 +13,10 @@ from edged.daemon.control import Control
 from edged.daemon.desk import Desk
 from edged.daemon.governor import Governor
 from edged.daemon.health import Health
+from edged.daemon.heap import Heap
 from edged.daemon.reports import Reports
 from edged.daemon.systemd import Notifier
+from edged.daemon.torch_probe import needs_torch
 from edged.daemon.worker import Worker
 from edged.errors import SetupError
 
@@ -32,6 +34,9 @@ class Daemon:
         self._settings, self._notifier = settings, notifier
         self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()  # Safe in a signal handler.
         self._stuck_since: float | None = None
+        self._heap = Heap()
+        if not any(map(needs_torch, settings.models.values())):
+            self._heap.keep_no_large_blocks()
         self.workers = {name: Worker(name, settings, self.wake) for name in settings.models}
         self._health = Health(settings, self.workers)
         self._governor = Governor(settings, self.workers)
@@ -62,6 +67,7 @@ class Daemon:
             while not should_end():
                 self._supervise()
                 self._governor.tick(time.monotonic())
+                self._heap.tick(time.monotonic())
                 self._control.serve(online=self.is_online)
                 self._tell_systemd()
                 self._sleep(min(TICK_S, self._control.seconds_to_telemetry()))

@@ -2,7 +2,7 @@
 
     python -m scripts.bench.footprint [CASE...] [--frames N]
 
-The targets are for the CPU build of torch. Each case takes about a minute.
+The targets are for the CPU build of torch. Each case takes under a minute.
 """
 
 import argparse
@@ -26,7 +26,7 @@ CASES = {
 }
 READY_TARGET_S, IDLE_TARGET_PERCENT = 5, 0.5
 STARTS = 3
-IDLE_S = 20
+SETTLE_S, IDLE_S = 20, 15
 
 
 def peak_mib(daemon):
@@ -34,11 +34,15 @@ def peak_mib(daemon):
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
 
+def cpu_percent(daemon, seconds):
+    return psutil.Process(daemon.process.pid).cpu_percent(seconds)
+
+
 def idle_percent(daemon):
-    process = psutil.Process(daemon.process.pid)
-    before = sum(process.cpu_times()[:2])
-    time.sleep(IDLE_S)
-    return 100 * (sum(process.cpu_times()[:2]) - before) / IDLE_S
+    for _ in range(SETTLE_S):  # Storing the last samples is not idle work.
+        if cpu_percent(daemon, 1) < 2:
+            break
+    return cpu_percent(daemon, IDLE_S)
 
 
 def ready_seconds(daemon):
