@@ -3,7 +3,7 @@
 import random
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -15,9 +15,10 @@ from edged.config.settings import Settings
 from edged.daemon.teaching.review import Review
 from edged.daemon.teaching.scores import correct_scores
 from edged.daemon.teaching.undo import UndoLog
-from edged.ingest.files import open_source, to_reading
+from edged.errors import InputError
+from edged.ingest.files import open_for_model, to_reading
 from edged.learners.classification.corrections import RecentSample
-from edged.learners.protocol import Learner
+from edged.learners.protocol import AdaptsAside, Learner
 from edged.mqtt.topics import Topics
 from edged.pipeline.corrections import classifier_of
 from edged.pipeline.entries import Correction, encode_entries
@@ -131,18 +132,23 @@ class Model:
         album.remove([each.step for each in pictures if each.label not in classes])
 
     def _learn_history(self, path: Path) -> None:
-        config = self.config
-        source = open_source(
-            path,
-            target=config.target,
-            task=config.task,
-            limits=self.settings.limits,
-            config=config,
-        )
-        records, now, refused = iter(source), time.time(), 0
+        source = open_for_model(path, self.config, self.settings.limits)
+        records, now, count = iter(source), time.time(), 0
         while batch := list(islice(records, HISTORY_BATCH)):
-            refused += len(self.pipeline.process([to_reading(r, now) for r in batch]).errors)
-        log.info("learned from history", model=self.name, file=str(path), refused=refused)
+            count += len(batch)
+            readings = []
+            for record in batch:
+                with suppress(InputError):  # One unreadable image must not keep the model down.
+                    readings.append(to_reading(record, now))
+            self.pipeline.process(readings)
+        log.info(
+            "learned from history",
+            model=self.name,
+            file=str(path),
+            learned=self.pipeline.learned,
+            of=count,
+            notes=source.notes,
+        )
         self.save_twice()
 
     def record(self, outcome: Outcome) -> None:
@@ -179,10 +185,12 @@ class Model:
             self._listed = self.version, classifier_of(self.pipeline).recent_samples()
         return self._listed[1]
 
-    def adapt(self) -> bool:
+    def adapt(self, give_way: Callable[[], bool]) -> bool:
         """Do one step of background training, or return False if none is wanted."""
-        was_adapting = self._is_adapting
-        self._is_adapting = self.pipeline.learns and self.pipeline.learner.adapt()
+        was_adapting, learner = self._is_adapting, self.pipeline.learner
+        self._is_adapting = self.pipeline.learns and (
+            learner.adapt_until(give_way) if isinstance(learner, AdaptsAside) else learner.adapt()
+        )
         self.refinements += was_adapting and not self._is_adapting
         return self._is_adapting
 

@@ -28,6 +28,7 @@ IDLE_WAKE_S = 1.0
 BATCH_BYTES = 1_000_000
 BATCH_MESSAGES = {"sensors": 256, "image": 8}
 ADAPT_AFTER_QUIET_S = 0.01
+ADAPT_PATIENCE_S = 0.2  # The longest that jobs, commits and stopping wait for a step.
 
 log = structlog.get_logger()
 
@@ -199,9 +200,13 @@ class Worker:
 
     def _adapt(self) -> None:
         started = time.monotonic()
+
+        def give_way() -> bool:
+            return len(self._inbox) > 0 or time.monotonic() - started > ADAPT_PATIENCE_S
+
         try:
             with self.guard.step():
-                self._may_adapt = self._model.adapt()
+                self._may_adapt = self._model.adapt(give_way)
             self._model.store.changed |= self._may_adapt
             self._adapt_step_s = time.monotonic() - started
             self.timings.trained(self._adapt_step_s)

@@ -17,7 +17,7 @@ from edged.config.settings import Settings
 from edged.errors import InputError, SetupError
 from edged.evaluation.grid_course import Course, Examples, Reader
 from edged.evaluation.grid_run import run_course
-from edged.evaluation.job import _open_test
+from edged.evaluation.job import open_test
 from edged.ingest.files import Source, open_source
 
 _HELD_OUT = 5  # With no test data, one sample in this many is kept for it, as in the paper.
@@ -90,7 +90,7 @@ class Grid:
     def _read(self, reader: Reader, source: Source) -> tuple[Examples, Examples]:
         held_out = source.test
         if self._plan.test:
-            held_out = _open_test(self._plan.test, source, self._config, self._limits)
+            held_out = open_test(self._plan.test, source, self._config, self._limits)
         train = reader.read(source, self._plan.per_class)
         if held_out:
             test = reader.read(held_out, self._plan.per_class)

@@ -96,7 +96,7 @@ def _check_order(job: Job, config: ModelConfig) -> None:
         raise InputError("wrong_delay", cause, "Leave out --delay")
 
 
-def _open_test(path: Path, train: Source, config: ModelConfig, limits: Limits) -> Source:
+def open_test(path: Path, train: Source, config: ModelConfig, limits: Limits) -> Source:
     test = open_source(path, target=None, task=None, limits=limits, config=config, like=train)
     if test.input != train.input:
         cause = f"{path} holds {test.input} data, and the training file {train.input} data"
@@ -108,7 +108,7 @@ def _open_test(path: Path, train: Source, config: ModelConfig, limits: Limits) -
 def _stream(job: Job, source: Source, config: ModelConfig, settings: Settings) -> Result:
     limits = settings.limits
     _check_order(job, config)
-    test = _open_test(job.test, source, config, limits) if job.test else source.test
+    test = open_test(job.test, source, config, limits) if job.test else source.test
     # However long the delay, no sample is to be dropped before its label comes.
     roomy = {"pending": max(limits.pending, job.delay + 1), "pending_size": 2**40}
     learner = build_learner(config, limits, threads=settings.threads)

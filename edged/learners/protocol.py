@@ -1,6 +1,6 @@
 """What every learner promises. tests/learners/test_contract.py holds each of them to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -47,6 +47,14 @@ class Learner(Protocol):
     def snapshot(self) -> Snapshot: ...
 
     def restore(self, snapshot: Snapshot) -> None: ...
+
+
+@runtime_checkable
+class AdaptsAside(Protocol):
+    """A learner whose background training has a thread of its own."""
+
+    def adapt_until(self, give_way: Callable[[], bool]) -> bool:
+        """As `adapt`, but once `give_way` is true the step is left to finish by itself."""
 
 
 @runtime_checkable
