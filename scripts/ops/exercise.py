@@ -5,21 +5,25 @@ import io
 import time
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from scripts.rig import wait_until
 
 REGRESSOR = '[models.nox]\ntask = "regression"\ntarget = "y"\n'
 IMAGES = '[models.parts]\ntask = "classification"\ninput = "image"\n'
 COLOURS = {"red": (110, 0, 0), "green": (0, 110, 0), "blue": (0, 0, 110)}
-CHUNK = 20
+CHUNK = 50
 
 
 def frame(rng, label, size=(320, 240)):
-    """Tinted blotches. No two are alike, so none is left out of training as a near duplicate."""
+    """Tinted blotches and shapes, varied since near duplicates cannot judge a round of training."""
     blotches = rng.integers(0, 145, (*rng.integers(2, 24, 2), 3)) + COLOURS[label]
-    image, file = Image.fromarray(blotches.astype(np.uint8)), io.BytesIO()
-    image.resize(size, rng.choice([0, 2])).save(file, "JPEG")
+    image = Image.fromarray(blotches.astype(np.uint8)).resize(size, rng.choice([0, 2]))
+    for _ in range(rng.integers(3, 8)):
+        corners = rng.random((rng.integers(3, 7), 2)) * size
+        colour = rng.integers(0, 145, 3) + COLOURS[label]
+        ImageDraw.Draw(image).polygon(corners.ravel().tolist(), tuple(colour))
+    image.save(file := io.BytesIO(), "JPEG")
     return file.getvalue()
 
 
@@ -47,7 +51,7 @@ def check_regressor(probe, timeout=120):
         assert abs(answer["value"] - (10 * a + 5 * b)) < 1.5, answer
 
 
-def teach_images(probe, frames=300, timeout=120):
+def teach_images(probe, frames=250, timeout=120):
     rng, before = np.random.default_rng(0), probe.stats("parts")["learned"]
     for sent in range(1, frames + 1):
         label = list(COLOURS)[sent % len(COLOURS)]
