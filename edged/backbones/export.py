@@ -8,11 +8,12 @@ import io
 import json
 import os
 import sys
+import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from edged.backbones.base import digest, missing_extra, unusable
-from edged.backbones.presets import PRESETS
+from edged.backbones.presets import EIGHT_BIT, PRESETS
 from edged.config.backbone import BackboneConfig
 from edged.errors import SetupError
 
@@ -51,21 +52,36 @@ def _from_timm(config: BackboneConfig) -> "onnx.ModelProto":
         )
     weights = _fetch(published.hf_hub_id)
     size = config.size or preset_size or published.input_size[-1]
+    sized: dict[str, Any] = {"img_size": size} if published.fixed_input_size else {}
     network = timm.create_model(
         name,
         pretrained=True,
         num_classes=0,
         pretrained_cfg_overlay={"file": str(weights), "custom_load": False},
-        **({"img_size": size} if published.fixed_input_size else {}),
+        **sized,
     )
     exported = io.BytesIO()
     example = (torch.zeros(1, 3, size, size),)
     torch.onnx.export(network.eval(), example, exported, dynamo=False, opset_version=17)  # type: ignore[arg-type]
     mean, std = config.mean or published.mean, config.std or published.std
     # The exported bytes vary with torch's version and the processor, but what they mean does not.
-    identity = digest(weights, published.hf_hub_id, size, mean, std, config.output)
+    origin = published.hf_hub_id + (" in 8 bits" if config.model in EIGHT_BIT else "")
+    identity = digest(weights, origin, size, mean, std, config.output)
     settled = config.model_copy(update={"size": size, "mean": mean, "std": std})
-    return prepare(onnx.load_from_string(exported.getvalue()), settled, identity)
+    model = prepare(onnx.load_from_string(exported.getvalue()), settled, identity)
+    return _in_eight_bits(model) if config.model in EIGHT_BIT else model
+
+
+def _in_eight_bits(model: "onnx.ModelProto") -> "onnx.ModelProto":
+    """Activations are scaled as they come, so this needs no sample images."""
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "quantised.onnx")
+        # At their full range, sums overflow on x86 processors that lack VNNI.
+        quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=True)
+        return onnx.load(path)
 
 
 def _fetch(repository: str) -> Path:

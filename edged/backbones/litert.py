@@ -23,6 +23,9 @@ from edged.config.backbone import BackboneConfig
 if TYPE_CHECKING:
     import onnx
 
+# LiteRT has no annotations.
+_Interpreter: Any = Interpreter
+_Model: Any = schema.Model
 _Op = schema.BuiltinOperator
 _AFTER_A_CLASSIFIER = {
     _Op.SOFTMAX,
@@ -43,9 +46,9 @@ class LiteBackbone:
     def __init__(self, path: Path, config: BackboneConfig, *, threads: int) -> None:
         content = bytearray(path.read_bytes())
         try:
-            Interpreter(model_content=bytes(content))  # This checks the file before it is edited.
+            _Interpreter(model_content=bytes(content))  # This checks the file before it is edited.
             _point_output_at_features(content, config)
-            self._interpreter = Interpreter(model_content=bytes(content), num_threads=threads)
+            self._interpreter = _Interpreter(model_content=bytes(content), num_threads=threads)
             self._fit_input(config)
         except (ValueError, RuntimeError) as error:
             raise unusable(config, f"could not be loaded ({error})") from error
@@ -97,7 +100,7 @@ class LiteBackbone:
 
 def _point_output_at_features(content: bytearray, config: BackboneConfig) -> None:
     """Make the first output the features, in place. Class scores describe a frame poorly."""
-    model = schema.Model.GetRootAs(content)
+    model = _Model.GetRootAs(content)
     graph = model.Subgraphs(0)
     outputs = graph.OutputsAsNumpy()  # A view into `content`.
     if config.output:

@@ -6,3 +6,6 @@ PRESETS = {
     "default": ("mobilenetv3_large_100.ra_in1k", 160),
     "accurate": ("vit_small_patch14_dinov2.lvd142m", 126),
 }
+
+# These presets multiply their matrices in 8 bits. That suits a transformer, but not MobileNet.
+EIGHT_BIT = {"accurate"}

@@ -1,6 +1,5 @@
 """Backbones on ONNX Runtime."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +32,6 @@ class About(msgspec.Struct):
 
 def open_session(model: bytes | Path, threads: int, *, cuda: bool = False) -> Any:
     """An ONNX Runtime session, on CUDA if that is allowed and present."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import; without it, usage data is sent.
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

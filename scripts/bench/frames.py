@@ -34,7 +34,7 @@ from scripts.wire import Wire
 SAMPLE = f"{BASE}/parts/sample"
 WINDOW = 16
 VGA, FULL_HD = (640, 480), (1920, 1080)
-NAME, SIDE = PRESETS["default"][:2]
+NAME, SIDE = PRESETS["default"]
 
 
 def photos(data, split, size, step):

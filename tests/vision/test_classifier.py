@@ -11,8 +11,8 @@ from edged.config.backbone import BackboneConfig
 from edged.demo.simulated import PARTS, draw_part
 from edged.learners.classification.calibration import Temperature
 from edged.learners.classification.debounce import Debouncer
-from edged.learners.classification.discriminant import Discriminant
-from edged.learners.classification.moments import to_point
+from edged.learners.classification.discriminant import Discriminant, _inverse
+from edged.learners.classification.moments import Moments, to_point
 from edged.samples import Answer
 from tests.vision.lessons import as_lessons, ask, classifier, lessons, right, teach
 
@@ -99,6 +99,19 @@ def test_the_temperature_undoes_a_wrong_scale(scale):
         temperature.observe(scale * logits, int((logits + rng.gumbel(size=40)).argmax()))
     likelier, other = temperature.probabilities(scale * np.array([1.0, 0]))
     assert np.log(likelier / other) == pytest.approx(1, abs=0.25)
+
+
+def test_the_banded_algebra_is_the_plain_algebra():
+    rng = np.random.default_rng(0)
+    points = np.stack([to_point(row) for row in rng.normal(1, 1, (300, 250)).astype(np.float32)])
+    rows, moments = np.arange(300) % 3, Moments.empty(250)
+    moments.add(points, rows)
+    offsets = points - np.stack([points[rows == row].mean(0) for row in range(3)])[rows]
+    scatter, freedom = moments.scatter()
+    np.testing.assert_allclose(scatter, offsets.T @ offsets, atol=0.5)
+    assert freedom == 297
+    covariance = scatter / freedom + 50 * np.eye(250, dtype=np.float32)
+    np.testing.assert_allclose(_inverse(covariance.copy()) @ covariance, np.eye(250), atol=1e-4)
 
 
 def test_held_out_scores_are_close_to_those_of_a_model_without_the_sample():

@@ -1,17 +1,19 @@
 """Streaming linear discriminant analysis on one vector of an embedding."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edged.learners.classification.moments import EXACT_BATCH, RADIUS, Moments, Point
+from edged.learners.classification.moments import BAND, EXACT_BATCH, RADIUS, Moments, Point
 from edged.learners.protocol import Snapshot
 
 Matrix = NDArray[np.float32]
 
 _PRIOR_SPREAD = 0.3  # One imagined sample's, as a share of a point's squared length.
 _LEAST_SPREAD = 1e-3  # Identical frames must not make every other frame infinitely far.
+_PHASE_STEP = 9  # More than the daemon's batch of frames, and odd, so that pauses do not add up.
 _SHRINKAGE, _LEAST_SHRINKAGE = 0.7, 0.1
 
 
@@ -21,7 +23,9 @@ def is_milestone(learned: int, phase: int) -> bool:
     >>> [n for n in range(1, 200) if is_milestone(n, 0)]
     [8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192]
     """
-    return (learned + phase) % min(EXACT_BATCH, max(8, 1 << learned.bit_length() >> 3)) == 0
+    return (learned + _PHASE_STEP * phase) % min(
+        EXACT_BATCH, max(8, 1 << learned.bit_length() >> 3)
+    ) == 0
 
 
 class Discriminant:
@@ -95,6 +99,7 @@ class Discriminant:
         self.refresh()
 
     def refresh(self) -> None:
+        self._precision = np.empty(0, np.float32)  # Frees megabytes before the next is made.
         self._settled.add([point for point, _ in self._fresh], [row for _, row in self._fresh])
         self._fresh = []
         pooled = self._settled + self.shared if self.shared else self._settled
@@ -121,10 +126,10 @@ class Discriminant:
 
     def _move_mean(self, point: Point, row: int) -> None:
         if row >= len(self.counts):
-            arrays = (self.counts, self._means, self._weights, self._allowances, self._offsets)
-            self.counts, self._means, self._weights, self._allowances, self._offsets = (
-                np.concatenate([a, np.zeros((row + 1 - len(a), *a.shape[1:]), a.dtype)])
-                for a in arrays
+            self.counts = _with_row(self.counts, row)
+            self._means, self._weights, self._allowances, self._offsets = (
+                _with_row(array, row)
+                for array in (self._means, self._weights, self._allowances, self._offsets)
             )
         self.counts[row] += 1
         self._means[row] += (point - self._means[row]) / int(self.counts[row])
@@ -142,16 +147,20 @@ class Discriminant:
         self._offsets[rows] = self._allowances[rows] - lengths / 2
 
 
+def _with_row(array: NDArray[Any], row: int) -> NDArray[Any]:
+    return np.concatenate([array, np.zeros((row + 1 - len(array), *array.shape[1:]), array.dtype)])
+
+
 def _precision(scatter: Matrix, freedom: int) -> tuple[Matrix, float, float]:
     """The inverse of the shrunk covariance, how much it stretches a typical squared offset, and
-    the weight of one sample in it.
+    the weight of one sample in it. `scatter` is overwritten.
     """
     width = len(scatter)
     spread = (max(float(scatter.trace()), 0) + _PRIOR_SPREAD * RADIUS**2) / (freedom + 1)
     variance = max(spread, _LEAST_SPREAD * RADIUS**2) / width
     shrinkage = max(_SHRINKAGE * (width / (freedom + 1)) ** 0.5, _LEAST_SHRINKAGE)
     share = 1 / ((freedom + 1) * (1 + shrinkage))
-    covariance = scatter * np.float32(share)
+    covariance = np.multiply(scatter, np.float32(share), out=scatter)
     covariance.flat[:: width + 1] += variance - float(covariance.trace()) / width
     precision = _inverse(covariance) if freedom else None
     if precision is None:
@@ -164,20 +173,24 @@ def _precision(scatter: Matrix, freedom: int) -> tuple[Matrix, float, float]:
 def _inverse(covariance: Matrix) -> Matrix | None:
     """None if rounding, or another device's statistics, have left it not positive definite."""
     try:
-        whitener = _whitener(covariance)
+        whitener = _to_whitener(covariance)
     except np.linalg.LinAlgError:
         return None
-    return whitener.T @ whitener
+    for top in range(0, len(whitener), BAND):  # Its own product with its transpose, in place.
+        whitener[top : top + BAND] = whitener[top:, top : top + BAND].T @ whitener[top:]
+    return whitener
 
 
-def _whitener(matrix: Matrix) -> Matrix:
-    """The inverse of the Cholesky factor, by halves. numpy has no quick way to it."""
+def _to_whitener(matrix: Matrix) -> Matrix:
+    """The inverse of the Cholesky factor, by halves and in place. numpy has no quick way to it."""
     half = len(matrix) // 2
     if half < 48:
-        return np.linalg.inv(np.linalg.cholesky(matrix)).astype(np.float32)
-    whitener = np.zeros_like(matrix)
-    first = whitener[:half, :half] = _whitener(matrix[:half, :half])
+        matrix[:] = np.linalg.inv(np.linalg.cholesky(matrix))
+        return matrix
+    first = _to_whitener(matrix[:half, :half])
     below = matrix[half:, :half] @ first.T
-    second = whitener[half:, half:] = _whitener(matrix[half:, half:] - below @ below.T)
-    whitener[half:, :half] = -(second @ (below @ first))
-    return whitener
+    matrix[half:, half:] -= below @ below.T
+    second = _to_whitener(matrix[half:, half:])
+    matrix[half:, :half] = -(second @ (below @ first))
+    matrix[:half, half:] = 0
+    return matrix

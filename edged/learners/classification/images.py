@@ -31,6 +31,7 @@ from edged.learners.protocol import Snapshot
 from edged.samples import Answer, Sample, Target
 
 _CALIBRATION_SAMPLES = 256
+_SCORED_TOGETHER = 64
 _LONGEST_WAIT_S = 0.02  # The step that imports torch takes seconds.
 
 
@@ -125,8 +126,8 @@ class ImageClassifier:
     def _held_out(self, stride: int) -> Iterator[tuple[_Lesson, int, Matrix]]:
         """Recent samples, newest first, with their classes and their scores when held out."""
         aged = list(enumerate(reversed(self._recent)))[::stride]
-        for start in range(0, len(aged), _CALIBRATION_SAMPLES):
-            ages, lessons = zip(*aged[start : start + _CALIBRATION_SAMPLES], strict=True)
+        for start in range(0, len(aged), _SCORED_TOGETHER):
+            ages, lessons = zip(*aged[start : start + _SCORED_TOGETHER], strict=True)
             rows = [self._lifetime.rows[lesson.label] for lesson in lessons]
             points = [self._points(lesson.data) for lesson in lessons]
             scores = self._head.held_out_scores(points, rows, ages)
@@ -158,10 +159,10 @@ class ImageClassifier:
 
     def _snapshot(self, recent: Sequence[_Lesson], adaptation: Snapshot) -> Snapshot:
         lessons = [list(lesson[:-1]) for lesson in recent]
-        arrays = {"temperature": self._temperature.state(), "novelty": self._novelty.state()}
+        temperature, novelty = self._temperature.state(), self._novelty.state()
         return nest(
             lifetime=self._lifetime.snapshot(),
-            calibration=Snapshot(arrays),
+            calibration=Snapshot({"temperature": temperature, "novelty": novelty}),
             recent=Snapshot(meta={"lessons": lessons}, blobs=[x.data for x in recent]),
             adaptation=adaptation,
         )

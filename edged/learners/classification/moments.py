@@ -1,8 +1,7 @@
 """Class statistics as whole numbers, so that adding and removing samples is exact in any order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 RADIUS = 256
 # The products of this many points sum to at most 2**24, below which float32 counts exactly.
 EXACT_BATCH = 2**24 // RADIUS**2
+BAND = 96  # Rows of a square matrix that are worked on together, so that no second one is needed.
 
 Point = NDArray[np.float32]
 
@@ -25,9 +25,12 @@ def to_point(vector: NDArray[np.float32]) -> Point:
     return np.rint(vector * (RADIUS / length)) if 1e-30 < length < np.inf else np.zeros_like(vector)
 
 
-@cache
-def _triangle(width: int) -> NDArray[np.bool_]:
-    return np.tri(width, dtype=np.bool_)
+def _bands(width: int) -> Iterator[tuple[slice, slice, NDArray[np.bool_]]]:
+    """A lower triangle, a few rows at a time: the rows, their place when packed, and their mask."""
+    for top in range(0, width, BAND):
+        end = min(top + BAND, width)
+        packed = slice(top * (top + 1) // 2, end * (end + 1) // 2)
+        yield slice(top, end), packed, np.tri(end - top, end, top, dtype=np.bool_)
 
 
 def narrow(values: NDArray[np.int64]) -> NDArray[Any]:
@@ -90,7 +93,7 @@ class Moments:
             self.sums[row] += sign * point.astype(np.int64)
         for start in range(0, len(points), EXACT_BATCH):
             batch = np.stack(points[start : start + EXACT_BATCH])
-            self.products += (sign * (batch.T @ batch)[self._mask]).astype(np.int64)
+            self._add_products(sign * batch, batch)
 
     def regrouped(self, moves: Sequence[int | None], classes: int) -> "Moments":
         """With each class moved to its row in `moves`, where several may meet, or removed.
@@ -104,20 +107,21 @@ class Moments:
                 moved.counts[row] += count
                 moved.sums[row] += total
             elif count:
-                mean_part = np.outer(total / count, total)[self._mask]
-                moved.products -= np.rint(mean_part).astype(np.int64)
+                moved._add_products(-total[None] / count, total[None].astype(np.float64))
                 moved.orphans += count - 1
         return moved
 
     def scatter(self) -> tuple[NDArray[np.float32], int]:
         """The sum of squared offsets from the class means, and its degrees of freedom."""
-        scatter = np.empty(self._mask.shape, np.float32)
-        scatter[self._mask] = scatter.T[self._mask] = self.products.astype(np.float32)
         scaled = self.sums.astype(np.float32)
         scaled /= np.sqrt(np.maximum(self.counts, 1), dtype=np.float32)[:, None]
-        scatter -= scaled.T @ scaled
+        scatter = scaled.T @ scaled
+        for band, packed, mask in _bands(len(scatter)):
+            lower = self.products[packed].astype(np.float32) - scatter[band, : band.stop][mask]
+            scatter[band, : band.stop][mask] = scatter.T[band, : band.stop][mask] = lower
         return scatter, int(self.counts.sum() - np.count_nonzero(self.counts)) + self.orphans
 
-    @property
-    def _mask(self) -> NDArray[np.bool_]:
-        return _triangle(self.sums.shape[1])
+    def _add_products(self, left: NDArray[Any], right: NDArray[Any]) -> None:
+        for band, packed, mask in _bands(left.shape[1]):
+            change = (left[:, band].T @ right[:, : band.stop])[mask]
+            self.products[packed] += np.rint(change).astype(np.int64)
