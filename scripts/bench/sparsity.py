@@ -29,7 +29,7 @@ DEFAULTS = ReplayConfig()
 
 
 def tail_steps(backbone):
-    """For each sparsity, a function that takes one step."""
+    """For each kind of step on the tail, a function that takes one, and how many to time."""
     shape = (48, *backbone.input_size[::-1], 3)
     encoded = FrameCodec(backbone).encode(np.random.default_rng(0).integers(0, 256, shape, "u1"))
     buffer = ReplayBuffer(2**30)
@@ -41,7 +41,25 @@ def tail_steps(backbone):
         trainer = Trainer(Network(tail.graph), ReplayConfig(sparsity=sparsity), tail.inputs)
         return lambda: trainer.rehearse(buffer.entries)
 
-    return {sparsity: stepper(sparsity) for sparsity in SPARSITIES}
+    steps = {f"Tail, sparsity {s:.0%}": (stepper(s), DEFAULTS.mask_every) for s in SPARSITIES}
+    return steps | {"Tail, plain autograd": (autograd_step(tail, encoded), 5)}
+
+
+def autograd_step(tail, encoded):
+    """The same layers trained the usual way, which shows that the dense step is a fair match."""
+    network, frames = Network(tail.graph), encoded[: 2 * DEFAULTS.batch_size]
+    names = [name for layer in network.layers.values() for name in layer.tensors]
+    leaves = {name: network.weights[name].clone().requires_grad_() for name in names}
+    optimizer = torch.optim.SGD(leaves.values(), lr=1e-4)
+    labels = network.tensor(np.arange(len(frames)) % CLASSES)
+
+    def step():
+        optimizer.zero_grad()
+        features, _ = network.forward(network.tensor(tail.inputs(frames)), instead=leaves)
+        torch.nn.functional.cross_entropy(features, labels).backward()
+        optimizer.step()
+
+    return step
 
 
 def whole_network_step(name, size):
@@ -79,10 +97,7 @@ def main():
     args = parser.parse_args()
     torch.set_num_threads(1)
     backbone = open_backbone(BackboneConfig(model=args.backbone), keep_in=None, threads=1)
-    steps = {
-        f"Tail, sparsity {sparsity:.0%}": (step, DEFAULTS.mask_every)
-        for sparsity, step in tail_steps(backbone).items()
-    }
+    steps = tail_steps(backbone)
     name = PRESETS[args.backbone][0].partition(".")[0]
     steps["Whole network, dense"] = whole_network_step(name, backbone.input_size), 1
     for step, _ in steps.values():
