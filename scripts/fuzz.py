@@ -1,15 +1,16 @@
-"""Fuzz the readers of messages or of tables. Anything raised but InputError is a bug.
+"""Fuzz the readers of messages, tables, zips or settings. Any error but edged's own is a bug.
 
     pip install atheris
     python -m scripts.fuzz messages -max_total_time=60
-    python -m scripts.fuzz tables -max_total_time=60
 
 Further options go to libFuzzer. Give it the crash file that it writes to see a failure again.
 """
 
+import io
 import sys
 import tempfile
 import tomllib
+import zipfile
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,10 +18,11 @@ from pathlib import Path
 import atheris
 import msgspec
 
-with atheris.instrument_imports(include=["edged.ingest"]):
+with atheris.instrument_imports(include=["edged.ingest", "edged.config"]):
     from edged.config.inputs import InputConfig
     from edged.config.limits import Limits
-    from edged.errors import InputError
+    from edged.config.load import load_settings
+    from edged.errors import InputError, SetupError
     from edged.ingest.assembler import Assembler
     from edged.ingest.decoder import Decoder
     from edged.ingest.files import open_source, to_message
@@ -44,6 +46,24 @@ NATIVE = [
 ROUTES = [(Inlet(**settings).config, f"{BASE}/{topic}", it) for settings, topic, it in NATIVE]
 ROUTES += [(Inlet(**it.config).config, it.topic, it.payloads[0]) for it in SHAPES.values()]
 TABLE_SETTINGS = [None, InputConfig(task="regression", target="power", **FORECAST)]
+SETTINGS = """
+device = "a"
+mqtt = { url = "mqtts://u:p@host:8883", keepalive = "30s" }
+storage.dir = "~/state"
+http.listen = "[::1]:9464"
+limits.payload = "1MiB"
+[models.m]
+task = "regression"
+history = "h.csv"
+timezone = "Europe/Berlin"
+lags = ["1h"]
+learn_when = { a = { above = 1 }, b = "on" }
+fields.a = { topic = "t/+", path = "a.b[0]", where = { id = 1 }, time = true }
+"""
+# Pieces that changing single bytes would seldom arrive at.
+WORDS = ["1e999", "1e-999", "-1e30", "9" * 25, "NaN", "-inf", "null", "true", "[]", "{}", '""']
+WORDS += [r"\ud800", r"\u0000", "\u00b2", "\u0663", "\ufeff", "\n\n", "%", "Total", "12:00", "pm"]
+WORDS += ["0001-01-01T00:00+23:59", "9999-12-31T23:59Z", "31/02/27", "00000000", "../", "~x"]
 
 
 def fuzz_messages(data):
@@ -83,6 +103,28 @@ def fuzz_tables(data, path):
             assert len(messages) == source.count
 
 
+def a_zip():
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in ("train/a/1.jpg", "train/b/2.png", "test/a/3.jpg"):
+            archive.writestr(name, b"image")
+    return packed.getvalue()
+
+
+def fuzz_zips(data, path):
+    path.write_bytes(data)
+    with suppress(InputError):
+        source = open_source(path, target=None, task=None, limits=LIMITS)
+        for record in (*source, *(source.test or ())):
+            msgspec.json.encode(to_message(record, "label", True))
+
+
+def fuzz_settings(data, path):
+    path.write_bytes(data)
+    with suppress(SetupError):
+        for model in load_settings(path, {}).models.values():
+            Decoder(model, LIMITS, BASE), Assembler(model, LIMITS)
+
+
 def main(what, *options):
     with tempfile.TemporaryDirectory() as name:
         corpus = Path(name, "corpus")
@@ -93,13 +135,17 @@ def main(what, *options):
                 [bytes([n]) + as_bytes(it[2]) for n, it in enumerate(ROUTES)],
             ),
             "tables": (lambda data: fuzz_tables(data, Path(name, "t.csv")), SAVED.values()),
+            "zips": (lambda data: fuzz_zips(data, Path(name, "t.zip")), [a_zip()]),
+            "settings": (lambda data: fuzz_settings(data, Path(name, "t.toml")), [SETTINGS]),
         }[what]
         for number, seed in enumerate(seeds):
             (corpus / str(number)).write_bytes(as_bytes(seed))
         crashes = [it for it in options if not it.startswith("-")]
-        atheris.Setup(
-            [sys.argv[0], "-timeout=5", *options, *([] if crashes else [str(corpus)])], work
-        )
+        words = Path(name, "words")
+        escaped = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in WORDS)
+        words.write_text("".join(f'"{word}"\n' for word in escaped))
+        fixed = [sys.argv[0], "-timeout=5", f"-dict={words}"]
+        atheris.Setup([*fixed, *options, *([] if crashes else [str(corpus)])], work)
         atheris.Fuzz()
 
 

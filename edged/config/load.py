@@ -47,21 +47,26 @@ def load_settings(path: Path | None, environ: Mapping[str, str] = os.environ) ->
         ) from None
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def _read_text(path: Path, if_absent: str) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        cause, remedy = f"Cannot read {path}: {error.strerror}", "Name the settings file with -c"
+        cause, remedy = f"Cannot read {path}: {error.strerror}", if_absent
     except UnicodeDecodeError:
         cause, remedy = f"{path} is not UTF-8 text", "Save it again with the UTF-8 encoding"
-    except tomllib.TOMLDecodeError as error:
-        cause = f"{path} is not valid TOML: {error}"
-        remedy = _toml_remedy(text, error)
     raise SetupError("bad_settings", cause, remedy)
 
 
-def _toml_remedy(text: str, error: tomllib.TOMLDecodeError) -> str:
+def _read_toml(path: Path) -> dict[str, Any]:
+    text = _read_text(path, "Name the settings file with -c")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = f"{path} is not valid TOML: {error}"
+        raise SetupError("bad_settings", cause, _toml_remedy(text, error)) from None
+
+
+def _toml_remedy(text: str, error: Exception) -> str:
     """What pasting from a page or a chat leaves behind is hard to see, so it is named."""
     place = re.search(r"line (\d+), column (\d+)", str(error))
     found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
@@ -81,10 +86,20 @@ def _anchor(table: dict[str, Any], keys: list[str], folder: Path) -> None:
         if len(keys) > 1 and isinstance(value, dict):
             _anchor(value, keys[1:], folder)
         elif len(keys) == 1 and isinstance(value, str):
-            if not value.strip():  # It would mean the settings' own folder.
-                raise SetupError("bad_settings", f"`{key}` is empty", "Give a path, or remove it")
             is_name = key in ("backbone", "model") and not value.endswith((".onnx", ".tflite"))
-            table[key] = value if is_name else str(folder / Path(value).expanduser())
+            table[key] = value if is_name else str(folder / _as_path(key, value))
+
+
+def _as_path(key: str, text: str) -> Path:
+    if not text.strip():  # It would mean the settings' own folder.
+        cause, remedy = "is empty", "Give a path, or remove it"
+    elif re.search(r"[\0-\x1f]", text):  # As "C:\temp" has, in double quotes.
+        cause, remedy = "holds a control character", "Put a path with backslashes in single quotes"
+    else:
+        with suppress(RuntimeError):
+            return Path(text).expanduser()
+        cause, remedy = "names a home folder that is not known", "Give the full path"
+    raise SetupError("bad_settings", f"The setting `{key}` {cause}", remedy)
 
 
 def _credentials(environ: Mapping[str, str]) -> Iterator[tuple[list[str], str]]:
@@ -94,7 +109,7 @@ def _credentials(environ: Mapping[str, str]) -> Iterator[tuple[list[str], str]]:
             keys = file.name.split(".")
             if keys[0] not in Settings.model_fields:
                 continue
-            if text := file.read_text("utf-8-sig").rstrip("\r\n"):
+            if text := _read_text(file, "Check LoadCredential in the unit").rstrip("\r\n"):
                 yield keys, str(file) if keys[-1].endswith("_file") else text
 
 

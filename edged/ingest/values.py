@@ -105,12 +105,16 @@ def to_text(name: str, raw: object, longest: int) -> str:
             "Send a single value",
         )
     if len(text := str(raw)) > longest:
-        raise InputError(
-            "text_too_long",
-            f"{quote(name)} has {len(text)} characters, and limits.text is {longest}",
-            "Shorten it, or raise that limit",
-        )
+        raise too_long(quote(name), text, longest)
     return text
+
+
+def too_long(what: str, text: str, longest: int) -> InputError:
+    return InputError(
+        "text_too_long",
+        f"{what} has {len(text)} characters, and limits.text is {longest}",
+        "Shorten it, or raise that limit",
+    )
 
 
 def to_name(name: str, raw: object, longest: int) -> str | None:

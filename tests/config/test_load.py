@@ -41,6 +41,9 @@ def test_systemd_credentials_are_read_by_name(load, tmp_path):
     (folder / "unrelated").write_bytes(b"\xff")
     settings = load('mqtt.username = "u"', CREDENTIALS_DIRECTORY=str(folder))
     assert settings.mqtt.login == ("u", "s3cret")
+    (folder / "mqtt.password").write_text("s3cret", "utf-16")
+    with pytest.raises(SetupError, match="password is not UTF-8"):
+        load("", CREDENTIALS_DIRECTORY=str(folder))
 
 
 def test_a_file_saved_on_windows_reads_the_same(load):
@@ -80,6 +83,10 @@ def test_utf16_is_named_as_the_cause(load):
         ('```toml\ndevice = "a"\n```', "Remove the ```"),
         (MODEL + MODEL, "each table and each key once"),
         ('storage.dir = ""', "`dir` is empty"),
+        (r'storage.dir = "C:\temp"', "single quotes"),
+        ('storage.dir = "~no-such-user/state"', "home folder"),
+        pytest.param("a = " + "[" * 5000, "not valid TOML", id="deep"),
+        pytest.param("a = " + "9" * 5000, "not valid TOML", id="long"),
         ("device = line1", "not valid TOML.*line 1"),
     ],
 )

@@ -8,10 +8,12 @@ It prints a line for each: its name, its error's code or `accepted`, CPU seconds
 import gzip
 import os
 import resource
+import struct
 import tempfile
 import time
 import traceback
 import zipfile
+import zlib
 from pathlib import Path
 
 import psutil
@@ -19,6 +21,7 @@ import psutil
 from edged.config.limits import Limits
 from edged.errors import InputError
 from edged.ingest.files import open_source
+from edged.ingest.images import decode_image
 from tests.ingest.harness import Inlet, protobuf
 
 MEMORY_CAP, CPU_CAP_S = 256 << 20, 10  # Beyond what the process had before.
@@ -86,12 +89,45 @@ def wide_table(folder):
     return folder / "t.csv"
 
 
+def many_keys(folder):
+    (folder / "t.jsonl").write_bytes(b"".join(b'{"%x":0}\n' % key for key in range(10**6)))
+    return folder / "t.jsonl"
+
+
 FILES = {
+    "a-new-key-each-line": (many_keys, "too_many_fields"),
     "gzip-of-blank-lines": (gzip_of(b"\n"), "too_large"),
     "gzip-of-rows": (gzip_of(b"1,2\n"), "too_large"),
     "zip-of-zeros": (zip_of_zeros, "too_large"),
     "wide-table": (wide_table, "too_many_fields"),
 }
+
+
+def png(side):
+    """Black and transparent, so it packs to a thousandth of its size."""
+
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
+
+    header = chunk(b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 6, 0, 0, 0))
+    rows = chunk(b"IDAT" + zlib.compress(bytes(min(side * (4 * side + 1), FULL))))
+    return b"\x89PNG\r\n\x1a\n" + header + rows + chunk(b"IEND")
+
+
+IMAGES = {
+    "png-over-the-limit": (lambda: png(8000), "image_too_large"),
+    "png-of-40-GB": (lambda: png(100_000), "image_too_large"),
+}
+
+
+def look(image):
+    try:
+        decode_image(image, (160, 160), crop=None, max_pixels=Limits().pixels)
+    except InputError as error:
+        return error.code
+    return "accepted"
 
 
 def send(topic, payload):
@@ -131,6 +167,8 @@ def capped(name, work, *arguments):
 if __name__ == "__main__":
     for name, (topic, make, _) in MESSAGES.items():
         capped(name, send, topic, make())
+    for name, (make, _) in IMAGES.items():
+        capped(name, look, make())
     with tempfile.TemporaryDirectory() as folder:
         for name, (write, _) in FILES.items():
             capped(name, read, write(Path(folder)))

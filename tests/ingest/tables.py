@@ -23,6 +23,7 @@ SAVED = {
     "bars": CLEAN.replace(",", " | "),
     "spaces": CLEAN.replace(",", "   "),
     "semicolon and tab": CLEAN.replace(",", ";\t"),
+    "comma and tab": CLEAN.replace(",", ",\t"),
     "decimal commas": GERMAN,
     "thousands points": GERMAN.replace("1200", "1.200").replace("1010", "1.010"),
     "thousands commas": CLEAN.replace("1200", '"1,200"'),

@@ -42,6 +42,10 @@ def test_gzip_and_letter_case(table):
     assert pairs(table(gzip.compress(CLEAN.encode()), "T.CSV.GZ", target="POWER")) == ROWS
 
 
+def test_a_column_is_found_however_its_accent_is_stored(table):
+    assert table("a,de\u0301bit,b\n1,2,3\n", target="d\u00e9bit").columns == ["a", "b"]
+
+
 def test_test_data_takes_the_training_datas_columns_and_spellings(table):
     train = table("temp,grade\n1,Good\n2,bad\n")
     test = table("Grade,extra,TEMP\nGOOD.,0,3\n", "u.csv", target="grade", like=train)

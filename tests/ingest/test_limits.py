@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.ingest.bombs import FILES, MESSAGES
+from tests.ingest.bombs import FILES, IMAGES, MESSAGES
 from tests.ingest.harness import Inlet
 
 
@@ -15,7 +15,7 @@ def test_bombs_are_refused_under_the_caps():
     command = [sys.executable, "-m", "tests.ingest.bombs"]
     report = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
     codes = dict(line.split()[:2] for line in report.splitlines())
-    assert codes == {name: case[-1] for name, case in (MESSAGES | FILES).items()}
+    assert codes == {name: case[-1] for name, case in (MESSAGES | IMAGES | FILES).items()}
 
 
 def test_a_large_node_buffer_is_one_value():

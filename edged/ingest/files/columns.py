@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -32,7 +33,7 @@ _NO_NAME = {"", "nan", "null", "na", "n/a", "#n/a", "<na>", "?", "unavailable"}
 
 def fold(name: str) -> str:
     """A name without the differences that people do not mean: case, spaces and hyphens."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 @dataclass
@@ -92,17 +93,17 @@ class Column:
 class NumberReader:
     def __init__(self, column: Column, decimal: str, missing: frozenset[Value]) -> None:
         self._name = column.name
-        self._decimal = decimal
-        self._missing = missing
+        self.decimal = decimal
+        self.missing = missing
         self._unit = ""
-        self.is_plain = decimal == "." and not missing and column.kind == "number"
+        self.is_plain = column.kind == "number"
         if share := next((cell for cell in column.sample if cell.endswith("%")), None):
             self._refuse_fractions(column, share)
 
     def _refuse_fractions(self, column: Column, share: str) -> None:
         """Beside 20%, a spreadsheet's 0.2 is as likely to mean the same."""
         for cell in column.sample:
-            number, unit = cells.parse_amount(cell, self._decimal) or (0, "")
+            number, unit = cells.parse_amount(cell, self.decimal) or (0, "")
             if not unit and 0 < number <= 1:
                 raise InputError(
                     "ambiguous_number",
@@ -111,30 +112,30 @@ class NumberReader:
                 )
 
     def __call__(self, cell: str) -> float | None:
-        if "_" not in cell and (self._decimal == "." or "." not in cell):
+        if "_" not in cell and (self.decimal == "." or "." not in cell):
             try:
-                number = float(cell.replace(self._decimal, "."))
+                number = float(cell.replace(self.decimal, "."))
             except ValueError:
                 pass
             else:
                 if abs(number) <= LARGEST:
-                    return None if number in self._missing else number
+                    return None if number in self.missing else number
         return self._read_slowly(cell)
 
     def _read_slowly(self, cell: str) -> float | None:
         word = cell.lower()
-        if word in cells.NO_CELL or (word[:1].isalpha() and comparable(word) in self._missing):
+        if word in cells.NO_CELL or (word[:1].isalpha() and comparable(word) in self.missing):
             return None
         if word in SWITCH_WORDS:
             return SWITCH_WORDS[word]
-        amount = cells.parse_amount(cell, self._decimal)
+        amount = cells.parse_amount(cell, self.decimal)
         if amount is None:
-            if comparable(word) in self._missing:
+            if comparable(word) in self.missing:
                 return None
             raise InputError(
                 "bad_cell",
                 f"{quote(cell)} in column {quote(self._name)} is not a number "
-                f"with {self._decimal!r} as its decimal mark",
+                f"with {self.decimal!r} as its decimal mark",
                 "Correct it or leave it blank, or name it in `missing`",
             )
         number, unit = amount
@@ -145,7 +146,7 @@ class NumberReader:
                 f"Column {quote(self._name)} has both {self._unit} and {unit}",
                 "Give all of its cells in one unit",
             )
-        return None if number in self._missing else number
+        return None if number in self.missing else number
 
 
 class NameReader:
@@ -170,18 +171,28 @@ class RowReader:
         self._names = [column.name for column in columns]
         self._indices = [column.index for column in columns]
         self._readers = readers
-        self._is_plain = all(isinstance(it, NumberReader) and it.is_plain for it in readers)
+        plain = [it for it in readers if isinstance(it, NumberReader) and it.is_plain]
+        marks = {it.decimal for it in plain}
+        self._mark = marks.pop() if len(marks) == 1 and len(plain) == len(readers) else None
+        self._sentinels = frozenset[Value]().union(*(it.missing for it in plain))
+
+    def _at_once(self, cells: list[str]) -> list[float] | None:
+        joined = "\0".join(cells)  # A separated file that holds one is refused.
+        if "_" in joined or (self._mark == "," and "." in joined):
+            return None
+        if self._mark == ",":
+            cells = joined.replace(",", ".").split("\0")
+        try:
+            numbers = list(map(float, cells))
+        except ValueError:
+            return None
+        has_gap = self._sentinels and not self._sentinels.isdisjoint(numbers)
+        return numbers if math.hypot(*numbers) <= LARGEST and not has_gap else None
 
     def __call__(self, row: list[str]) -> Values:
         cells = [row[index] for index in self._indices]
-        if self._is_plain and "_" not in "".join(cells):
-            try:
-                numbers = list(map(float, cells))
-            except ValueError:
-                pass
-            else:
-                if math.hypot(*numbers) <= LARGEST:
-                    return dict(zip(self._names, numbers, strict=True))
+        if self._mark and (numbers := self._at_once(cells)):
+            return dict(zip(self._names, numbers, strict=True))
         triples = zip(self._names, self._readers, cells, strict=True)
         return {name: read(cell) for name, read, cell in triples}
 

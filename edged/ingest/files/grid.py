@@ -163,6 +163,9 @@ def _fit(head: list[str], separator: str) -> tuple[bool, float]:
     widths = Counter(len(cells) for _, cells in rows)
     if not rows or widths[1] > len(rows) / 2 + 2:
         return False, 0
+    inner = [cell for _, cells in rows for cell in cells[:-1]]
+    if 2 * sum(cell.endswith(",") for cell in inner) > len(inner):
+        return False, 0  # It only pads the commas.
     share = max((count for width, count in widths.items() if width > 1), default=0) / len(rows)
     return header_index(rows) is not None, share
 

@@ -68,9 +68,11 @@ class Table:
         """Whether every number in the last row is the sum of its column."""
         for mark in ".,":
             totals = {i: total for i, cell in enumerate(last[1]) if (total := _amount(cell, mark))}
-            firsts = {i: self.columns[i].sample[:-1][:_LEAST_SAMPLE] for i in totals}
-            # Adding up takes another pass, which the first rows nearly always rule out.
-            if not totals or not any(_dwarfs(totals[i], firsts[i], mark) for i in totals):
+            firsts = {
+                i: [_amount(cell, mark) for cell in self.columns[i].sample[:-1][:_LEAST_SAMPLE]]
+                for i in totals
+            }
+            if not _may_add_up(firsts, totals):
                 continue
             sums = dict.fromkeys(totals, 0.0)
             for _, row in takewhile(lambda line: line[0] < last[0], self.rows()):
@@ -119,8 +121,11 @@ def _amount(cell: str, mark: str) -> float:
     return (parse_amount(cell, mark) or (0.0, ""))[0]
 
 
-def _dwarfs(total: float, cells: list[str], mark: str) -> bool:
-    return bool(cells) and abs(total) > max(abs(_amount(cell, mark)) for cell in cells) * 2
+def _may_add_up(firsts: dict[int, list[float]], totals: dict[int, float]) -> bool:
+    """Adding up takes another pass over the file, which its first rows nearly always rule out."""
+    pairs = [(firsts[index], total) for index, total in totals.items() if firsts[index]]
+    reached = all(min(first) < 0 or sum(first) <= 1.01 * total for first, total in pairs)
+    return reached and any(abs(total) > 2 * max(map(abs, first)) for first, total in pairs)
 
 
 def _is_footnote(row: list[str]) -> bool:

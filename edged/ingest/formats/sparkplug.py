@@ -10,12 +10,11 @@ from edged.errors import InputError
 from edged.ingest.documents import check_rows
 from edged.ingest.formats.rows import PayloadRow, Rows
 from edged.ingest.times import from_epoch
-from edged.ingest.values import quote, to_text
+from edged.ingest.values import quote, too_long
 from edged.samples import Message
 
 NAMESPACE = "spBv1.0/"
 _SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # By datatype: Int8 to Int64.
-_PLAIN_VALUES = ("float_value", "double_value", "boolean_value", "bytes_value")
 _GOOD_QUALITY = range(192, 256)
 _MOST_METRICS = 100_000  # Of all senders together.
 _MOST_SENDERS = 2000
@@ -97,14 +96,17 @@ class Sparkplug:
     def _named(self, metrics: Any, birth: Birth, prefix: str = "") -> Iterator[tuple[str, Any]]:
         """Each metric with its name. A template's members are named `template/member`."""
         check_rows(metrics, self._limits)
+        longest = self._limits.text
         for metric in metrics:
-            if metric.name:
-                name = prefix + metric.name.decode(errors="replace")
+            if given := metric.name:
+                name = prefix + given.decode(errors="replace")
             elif metric.alias in birth.aliases:
                 name = birth.aliases[metric.alias]
             else:
                 raise _no_birth(f"alias {metric.alias}")
-            yield to_text("A metric's name", name, self._limits.text), metric
+            if len(name) > longest:
+                raise too_long("A metric's name", name, longest)
+            yield name, metric
             if metric.HasField("template_value") and not metric.template_value.is_definition:
                 yield from self._named(metric.template_value.metrics, birth, f"{name}/")
 
@@ -133,21 +135,26 @@ def _session(payload: Any) -> int | None:
 
 
 def _value(name: str, metric: Any, birth: Birth) -> Any:
-    properties = zip(metric.properties.keys, metric.properties.values, strict=False)
-    quality = next((value.int_value for key, value in properties if key == b"Quality"), None)
-    if metric.is_null or (quality is not None and quality not in _GOOD_QUALITY):
+    if metric.is_null or (metric.HasField("properties") and _is_bad(metric.properties)):
         return None
-    if metric.HasField("int_value") or metric.HasField("long_value"):
-        number: int = metric.int_value or metric.long_value
+    kind = metric.WhichOneof("value")
+    if kind in (None, "template_value"):
+        return msgspec.UNSET
+    if kind in ("int_value", "long_value"):
+        number: int = getattr(metric, kind)
         datatype = metric.datatype or birth.types.get(name)
         if not datatype and number >= 2**31:
             raise _no_birth(f"the type of {quote(name)}")
         # Signed numbers travel as unsigned ones, in two's complement.
         bits = _SIGNED_BITS.get(datatype or 0)
         return (number + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1) if bits else number
-    if metric.HasField("string_value"):
-        return metric.string_value.decode(errors="replace")
-    return next((getattr(metric, it) for it in _PLAIN_VALUES if metric.HasField(it)), msgspec.UNSET)
+    value = getattr(metric, kind)
+    return value.decode(errors="replace") if kind == "string_value" else value
+
+
+def _is_bad(properties: Any) -> bool:
+    pairs = zip(properties.keys, properties.values, strict=False)
+    return any(key == b"Quality" and it.int_value not in _GOOD_QUALITY for key, it in pairs)
 
 
 def _no_birth(what: str) -> InputError:

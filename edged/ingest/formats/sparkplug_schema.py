@@ -42,9 +42,13 @@ def _payload_class() -> Any:
     file = descriptor_pb2.FileDescriptorProto(name="sparkplug_b.proto", syntax="proto2")
     for name, fields in _MESSAGES.items():
         message = file.message_type.add(name=name)
+        if name == "Metric":
+            message.oneof_decl.add(name="value")
         for number, key, kind in fields:
             label = _Field.LABEL_REPEATED if kind.startswith("[") else _Field.LABEL_OPTIONAL
             field = message.field.add(name=key, number=number, label=label)
+            if name == "Metric" and key.endswith("_value"):
+                field.oneof_index = 0
             if (kind := kind.strip("[]").replace("string", "bytes")) in _MESSAGES:
                 field.type, field.type_name = _Field.TYPE_MESSAGE, f".{kind}"
             else:
