@@ -72,7 +72,7 @@ class Discovery:
             return _sensor(key, name, self._topics.telemetry, figures, percent, _DIAGNOSTIC | more)
 
         if config.task == "regression":
-            amount = _MEASURED | {"suggested_display_precision": 2}
+            amount: dict[str, Any] = _MEASURED | {"suggested_display_precision": 2}
             if config.unit:
                 amount["unit_of_measurement"] = config.unit
             yield answer("value", "Prediction", **amount)

@@ -152,3 +152,18 @@ def test_a_sensor_classifier_is_taught_and_corrected(start, probe):
     daemon.start()
     assert counts(http, "room") == {"empty": 18, "occupied": 21, "party": 1}
     assert http.upload(row(20))["predictions"][0]["top"][0]["label"] == "occupied"
+
+
+@pytest.mark.parametrize("line", ["adapt = true", 'preset = "paper"'])
+def test_learners_that_train_a_network_are_corrected_too(line, start, parts):
+    daemon = start(parts().replace("adapt = false", line))
+    http, steps = daemon.http, teach(daemon.http, "nut", "bolt", "screw", seeds=range(8))
+    http.ask("relabel_sample", step=steps[0], to="bolt")
+    http.ask("forget_sample", step=steps[3])
+    http.ask("forget_class", label="bolt")
+    http.ask("undo")
+    http.ask("forget_class", label="screw")
+    daemon.kill()
+    daemon.start()
+    assert counts(http) == {"nut": 6, "bolt": 9}
+    assert {each["label"] for each in ranking(http, "screw")} == {"nut", "bolt"}

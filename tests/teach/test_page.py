@@ -82,16 +82,17 @@ def test_a_class_is_taught_from_five_frames_recognised_mislabelled_and_put_right
 
     tap(buttons, "bolt")
     expect(page.locator("#suspects")).to_contain_text("Labelled “bolt”, but looks like “nut”")
+    page.locator("#suspects .picture").first.scroll_into_view_if_needed()
+    expect(page.locator("#suspects img").first).to_be_visible()
     assert counts(daemon.http) == {"nut": 5, "bolt": 6}
     tap(page.locator("#suspects"), "Move to nut")
     expect(page.locator("#suspects")).to_be_hidden()
     expect(latest).to_contain_text("Labelled “nut”")
     assert counts(daemon.http) == {"nut": 6, "bolt": 5}
 
-    for size in ("5 samples", "6 samples"):  # Undo goes back through both.
+    for bolts in ("6 samples", "5 samples"):  # Undo goes back through both.
         page.locator("#undo").tap()
-        expect(page.locator("#classes li").last).to_contain_text("5 samples")
-        expect(page.locator("#classes li").first).not_to_contain_text(size)
+        expect(page.locator("#classes li")).to_contain_text([bolts, "5 samples"])
     assert counts(daemon.http) == {"nut": 5, "bolt": 5}
 
 

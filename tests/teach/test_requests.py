@@ -162,6 +162,10 @@ def test_a_regressor_is_rolled_back_to_the_same_answers(start):
     good = http.upload(question)["predictions"][0]["value"]
     http.upload([{**row, "y": 1000} for row in rows(200, start=200)])
     assert http.upload(question)["predictions"][0]["value"] > 100
+    http.ask("reset")
+    http.upload(list(rows(20, start=400)))
+    http.ask("undo")
+    assert http.ask("live")["learned"] == 420
     assert http.ask("rollback", name="good")["learned"] == 200
     daemon.kill()
     daemon.start()

@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from scripts.rig import Probe, wait_until
+from scripts.rig import Broker, Probe, wait_until
 from scripts.trials.common import rows
 from tests.teach.lessons import REGRESSOR, counts, photo, ranking, recognise, teach
 
@@ -154,3 +154,11 @@ def test_merging_is_idempotent_and_order_free_and_refuses_strangers(
         wait_until(lambda count=count: len(refusals) == count)
     assert [json.loads(each)["code"] for each in refusals] == ["other_backbone", "bad_statistics"]
     assert [ranking(http, part) for part in ("nut", "bolt", "screw")] == answers[1]
+
+
+def test_a_share_that_the_broker_would_refuse_is_reported(start, parts, tmp_path):
+    with Broker(tmp_path / "strict", "allow_anonymous true\nmax_packet_size 4000") as strict:
+        daemon = start(parts() + EXCHANGE, broker=strict)
+        teach(daemon.http, "nut")
+        wait_until(lambda: "larger than the broker accepts" in daemon.log)
+        assert daemon.http.fetch("/healthz").status == 200

@@ -15,12 +15,16 @@ import { takeUploads } from "./uploads.js";
 
 const POLL_MS = 500;
 const RETRY_MS = 2000;
-// Judging the labels takes the model's time, so a stream of labels must not ask for it at each poll.
 const LISTS_EVERY_MS = 5000;
+// Judging the labels holds up the model's answers, so it gets only a share of the model's time.
+const SHARE_UNASKED = 0.05;
+const SHARE_AFTER_CHANGE = 0.3;
+const NEVER_LISTED = { version: null, at: -Infinity, took: 0 };
 
 let model = null;
 let live = null;
-let listed = { version: null, at: -Infinity };
+let listed = NEVER_LISTED;
+let owesLists = false;
 let hasChanged = false;
 let wake = () => {};
 
@@ -41,7 +45,7 @@ async function chooseModel() {
 }
 
 async function refresh() {
-  const isAfterChange = hasChanged;
+  owesLists ||= hasChanged;
   hasChanged = false;
   if (!model) await chooseModel();
   live = await read("live", holding());
@@ -58,11 +62,18 @@ async function refresh() {
   } else {
     showPlot(live, model);
   }
-  const isStale = live.version !== listed.version && performance.now() - listed.at > LISTS_EVERY_MS;
-  if (isAfterChange || isStale) {
+  if (listsAreDue()) {
+    const at = performance.now();
     await Promise.all([showSnapshots(), ...(classifies ? [showClasses(), showSuspects()] : [])]);
-    listed = { version: live.version, at: performance.now() };
+    listed = { version: live.version, at, took: performance.now() - at };
+    owesLists = false;
   }
+}
+
+function listsAreDue() {
+  const age = performance.now() - listed.at;
+  if (owesLists) return age > listed.took / SHARE_AFTER_CHANGE;
+  return live.version !== listed.version && age > Math.max(LISTS_EVERY_MS, listed.took / SHARE_UNASKED);
 }
 
 function showState(state, problem) {
@@ -84,7 +95,7 @@ async function poll() {
     if (!document.hidden) await refresh();
     return hasChanged ? 0 : POLL_MS;
   } catch (error) {
-    listed = { version: null, at: -Infinity }; // The daemon may have restarted.
+    listed = NEVER_LISTED; // The daemon may have restarted.
     if (error.code === "bad_token") {
       showState("Locked", null);
       await signIn();
