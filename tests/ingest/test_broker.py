@@ -67,6 +67,25 @@ def test_the_daemon_matches_late_truth_once_across_a_kill(make_daemon, probe):
     assert probe.count("kiln/error") == 0
 
 
+def test_history_is_learned_once_and_serves_the_topics(make_daemon, probe, tmp_path):
+    rows = "".join(f"{n % 10},5;{2 * (n % 10) + 1}\n" for n in range(200))
+    (tmp_path / "log.csv").write_text(f"Gas;Lab\n{rows}")
+    settings = f"""
+    [models.kiln]
+    task = "regression"
+    target = "lab"
+    history = '{tmp_path}/log.csv'
+    fields.gas.topic = "kiln/gas"
+    """
+    daemon = make_daemon(settings, forked=True).start()
+    daemon.kill()
+    daemon.start()
+
+    probe.publish("kiln/gas", "7.5")
+    assert probe.wait("kiln/prediction")[0]["value"] == pytest.approx(15, abs=1.5)
+    assert probe.stats("kiln")["learned"] == 200
+
+
 @pytest.fixture
 def inspect(broker, monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
