@@ -82,7 +82,9 @@ class Discovery:
             yield figure("baseline_mae", "Baseline error", **amount)
             yield figure("coverage", "Interval coverage", percent=True)
         else:
-            yield answer("value", "Prediction")
+            # Some releases would show a sensor of text as the word None.
+            named = "{{ value_json.get('value') or 'unknown' }}"
+            yield answer("value", "Prediction", value_template=named)
             yield answer("confidence", "Confidence", percent=True)
             yield figure("accuracy", "Accuracy", percent=True)
             yield figure("review_queue", "To review", **_MEASURED)
@@ -99,7 +101,7 @@ class Discovery:
 def _sensor(
     key: str, name: str, topic: str, table: str, percent: bool, more: dict[str, Any]
 ) -> _Entity:
-    """A figure that is null or absent renders as None, which Home Assistant shows as unknown."""
+    """A number that is null or absent renders as None, which Home Assistant shows as unknown."""
     value = f"{table}.get('{key}')"
     if percent:
         value = f"none if {value} is none else ({value} * 100) | round(1)"

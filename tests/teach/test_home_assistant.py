@@ -22,7 +22,7 @@ def configs(listener):
 
 
 def states(listener):
-    """By device and entity. A sensor whose template gives "None" is shown as unknown."""
+    """By device and entity. A number whose template gives "None" is shown as unknown."""
     found = {}
     for config in configs(listener).values():
         if heard := listener.heard[config["state_topic"]]:
@@ -47,7 +47,9 @@ def test_predictions_quality_and_availability_appear(start, parts, broker):
         listener.send("parts/sample", photo("nut", 0))
         listener.send("nox/sample", next(rows(1, labelled=False)))
         wait_until(lambda: len(states(listener)) == 14)
-        assert set(states(listener).values()) <= {"None", "0", "0.0", "1", "OFF"}
+        assert states(listener)["rig parts", "Prediction"] == "unknown"
+        assert states(listener)["rig nox", "Prediction"] == "None"
+        assert states(listener)["rig nox", "Problem"] == "OFF"
 
         teach(daemon.http, "nut", "bolt")
         listener.send("parts/sample", photo("nut", 0))
