@@ -76,6 +76,8 @@ choose_python() {
         fi
         [ -d "$own_python" ] || fetch_python "$own_python"
         python=$own_python/bin/python3
+        # The service cannot write there, so it would compile the standard library at every start.
+        "$python" -m compileall -qq -x '/(tests?|site-packages)/' "$own_python/lib/python$python_version" || true
     fi
     is_new_enough "$python" || fail "$python is not Python 3.11 or newer. Name another."
     case $("$python" -c 'import os, sys; print(os.path.realpath(sys.executable))') in
