@@ -87,18 +87,25 @@ def _scaled_upright(image: Image.Image, size: tuple[int, int], crop: Crop) -> Im
     drafted = image.draft("RGB", needed)
     width, height = drafted[1][2:] if drafted else image.size
     box = (left * width, top * height, right * width, bottom * height)
-    scaled = _as_rgb(image).resize(size, Image.Resampling.BICUBIC, box, reducing_gap=2)
+    scaled = _as_rgb(_scalable(image).resize(size, Image.Resampling.BICUBIC, box, reducing_gap=2))
     return scaled if turn is None else scaled.transpose(turn)
 
 
+def _scalable(image: Image.Image) -> Image.Image:
+    """In a mode that can be scaled. The rest of the conversion is cheaper on the small result."""
+    if image.mode == "F":
+        return image.point(lambda level: level * 255)
+    if image.mode.startswith("I"):  # Pillow's own conversion clips, which leaves 16 bits white.
+        return image.convert("F").point(lambda level: level / 257)
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+    return image if image.mode == mode else image.convert(mode)
+
+
 def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode == "F" or image.mode.startswith("I"):
-        # Pillow's own conversion clips at 255, which leaves a 16-bit picture white.
-        white = 1 if image.mode == "F" else 65535
-        levels = np.nan_to_num(np.asarray(image, np.float32)).clip(0, white)
-        image = Image.fromarray(np.rint(levels * (255 / white)).astype(np.uint8))
-    if image.has_transparency_data:
+    if image.mode == "F":
+        levels = np.nan_to_num(np.asarray(image)).clip(0, 255)
+        image = Image.fromarray(np.rint(levels).astype(np.uint8))
+    if image.mode == "RGBA":
         # What lies under a transparent pixel is arbitrary, so show white, as a viewer would.
-        paper = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(paper, image.convert("RGBA"))
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
     return image if image.mode == "RGB" else image.convert("RGB")

@@ -19,6 +19,7 @@ from pathlib import Path
 
 from edged.backbones.presets import PRESETS
 from edged.evaluation.orders import class_groups
+from scripts.trials.common import IMAGE_MODEL
 
 PEERS = {"lda": "streaming LDA", "replay": "Replay"}
 
@@ -49,22 +50,25 @@ def race(kind, folder, python):
     rate, accuracy = report_of(
         python, Path(__file__).with_name("avalanche_peers.py"), json.dumps(job)
     )
-    our_rate, our_accuracy = report_of(
-        sys.executable, "-m", "edged", "evaluate", folder, "--order", "classes", "--json"
-    )
-    print(
-        f"{len(list(folder.glob('train/*/*'))):,} images: edged {our_rate:.0f} a second, "
-        f"{our_accuracy:.1f}%; Avalanche's {PEERS[kind]} {rate:.1f} a second, {accuracy:.1f}%; "
-        f"ratio {our_rate / rate:.1f}",
-        flush=True,
-    )
+    images = len(list(folder.glob("train/*/*")))
+    print(f"{images:,} images. Avalanche's {PEERS[kind]}: {rate:.1f} a second, {accuracy:.1f}%")
+    evaluate = [sys.executable, "-m", "edged", "evaluate", folder / "train", "--order", "classes"]
+    evaluate += ["--test", folder / "test", "--json", "-c", settings := folder / "edged.toml"]
+    for adapt in ("true", "false"):
+        settings.write_text(f"{IMAGE_MODEL}classification.adapt = {adapt}\n")
+        ours, our_accuracy = report_of(*evaluate)
+        print(
+            f"  edged, adapt = {adapt}: {ours:.0f} a second, {our_accuracy:.1f}%; "
+            f"ratio {ours / rate:.1f}",
+            flush=True,
+        )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds images/")
     parser.add_argument("--python", default=sys.executable, help="one that has avalanche-lib")
-    parser.add_argument("--lda", type=int, default=100, help="images a class, or 0 to leave it out")
+    parser.add_argument("--lda", type=int, default=30, help="images a class, or 0 to leave it out")
     parser.add_argument("--replay", type=int, default=10, help="the same for Replay, which is slow")
     parser.add_argument("--test", type=int, default=10, help="test images a class")
     args = parser.parse_args()

@@ -139,7 +139,7 @@ def alone(data):
 
     for label, jpeg in photos(data, "train", VGA, 5):
         answer(jpeg, f"m/sample/{label}")
-    sys.argv[3:] = NAME, str(SIDE)  # Where the peer looks for them.
+    sys.argv[1:] = "timm", "", NAME, str(SIDE)  # Where the peer looks for them.
     frames, timm = questions(data, VGA, 100), eager_timm()
     turns = [(rate(answer, frames), rate(timm, frames)) for _ in range(1 + ROUNDS)]
     compare("In process, 640 x 480", *zip(*turns[1:], strict=True), "Pillow + eager timm")

@@ -1,11 +1,13 @@
 """The default image classifier's accuracy: class by class, in one pass, as `edged evaluate` does.
 
-python -m scripts.bench.images DATA [final|buffer|frozen|few|unknown...]
+python -m scripts.bench.images DATA [final|buffer|frozen|few|unknown|cost...]
 """
 
 import argparse
 import io
 import random
+import time
+import timeit
 from functools import cache
 from pathlib import Path
 
@@ -23,7 +25,8 @@ from edged.samples import Sample
 from scripts.bench.image_sets import Frame, encode, encoded
 
 SETS = ("cifar10", "cifar100", "tinyimagenet", "trashnet")
-MEASURES = ("final", "buffer", "frozen", "few", "unknown")
+MEASURES = ("final", "buffer", "frozen", "few", "unknown", "cost")
+RED = np.array([200, 45, 30])
 
 
 def class_by_class(frames, seed):
@@ -81,7 +84,9 @@ def covered_lenses(count):
         yield file.getvalue()
 
 
-RED = np.array([200, 45, 30])
+def cpu_milliseconds(backbone):
+    frame = np.random.default_rng(0).integers(256, size=(*backbone.input_size[::-1], 3), dtype="u1")
+    return 100 * min(timeit.repeat(lambda: backbone.run(frame), timer=time.process_time, number=10))
 
 
 class Bench:
@@ -137,6 +142,9 @@ def main():
     config = BackboneConfig(model=args.backbone, size=args.size)
     bench = Bench(args.data, open_backbone(config, keep_in=None, threads=1))
     for measure in args.measures:
+        if measure == "cost":
+            print(f"One frame: {cpu_milliseconds(bench.backbone):.1f} ms of CPU", flush=True)
+            continue
         for name in ["trashnet"] if measure == "unknown" else args.sets:
             runs = [getattr(bench, measure)(name, seed) for seed in range(args.seeds)]
             print(f"{measure}, {name}, in percent")

@@ -138,6 +138,11 @@ def test_held_out_scores_are_close_to_those_of_a_model_without_the_sample():
     assert np.abs(quick - exact).mean() < np.abs(margins(whole.scores(points)) - exact).mean() / 5
 
 
+def test_right_labels_are_not_suspected_while_a_class_is_new(pretrained):
+    learner = teach(classifier(pretrained), parts(pretrained, ["nut"] * 5 + ["bolt"] * 5, "few"))
+    assert [sample.likelier for sample in learner.recent_samples()] == [None] * 10
+
+
 def test_debounce_holds_a_value_with_its_confidence_through_odd_frames():
     steady = Debouncer(2)
     values = ["a", "a", None, "b", "a", None, None]

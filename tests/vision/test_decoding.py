@@ -67,14 +67,22 @@ def test_other_colour_modes(mode, format):
 def test_sixteen_bits_are_scaled_and_not_clipped(format):
     grey = RAMPS[..., 0]
     deep = Image.fromarray(grey.astype(np.uint16) * 257)
-    np.testing.assert_equal(decoded(saved(deep, format)), decoded(saved(Image.fromarray(grey))))
+    assert_shows(decoded(saved(deep, format)), Image.fromarray(grey), within=1)
+
+
+@pytest.mark.parametrize(("dtype", "white"), [(">u2", 65535), ("f4", 1)])
+def test_big_endian_and_float_tiffs(dtype, white):
+    grey = RAMPS[..., 0]
+    deep = Image.fromarray((grey / 255 * white).astype(dtype))
+    assert_shows(decoded(saved(deep, "TIFF")), Image.fromarray(grey), within=1)
 
 
 def test_what_is_transparent_shows_white():
     alpha = np.where(COLUMNS < 64, 0, 255).astype(np.uint8)
     seen = Image.fromarray(np.where(alpha[..., None], RAMPS, 255).astype(np.uint8))
     hidden = Image.fromarray(np.dstack([RAMPS, alpha]))
-    np.testing.assert_equal(decoded(saved(hidden)), decoded(saved(seen)))
+    assert_shows(decoded(saved(hidden)), seen, within=1)
+    assert_shows(decoded(saved(hidden, "GIF")), seen)
 
 
 def test_a_small_crop_of_a_large_jpeg_keeps_its_detail():

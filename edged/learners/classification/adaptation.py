@@ -21,6 +21,7 @@ from edged.learners.classification.trial import FEWEST_WITNESSES, is_held_out
 from edged.learners.protocol import Snapshot
 
 _FEWEST_NEW = 200  # A round is due after this many samples, or an eighth of the buffer if more.
+_FEWEST_HELD_OUT = FEWEST_WITNESSES + 6  # Some will turn out to be near-duplicates.
 _GLANCE_S = 0.0005
 
 
@@ -139,10 +140,10 @@ class Adaptation:
             return False
         # A head that lacks a class could not serve, and one with no witnesses could not be judged.
         held = (self.buffer.of_class(row) for row in range(classes))
-        witnesses = islice(filter(is_held_out, self.buffer.entries), FEWEST_WITNESSES)
+        witnesses = islice(filter(is_held_out, self.buffer.entries), _FEWEST_HELD_OUT)
         return (
             all(not all(map(is_held_out, entries)) for entries in held)
-            and len(list(witnesses)) == FEWEST_WITNESSES
+            and len(list(witnesses)) == _FEWEST_HELD_OUT
         )
 
     def _begin(self) -> _Running:

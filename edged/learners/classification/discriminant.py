@@ -55,16 +55,26 @@ class Discriminant:
         """
         own = (np.arange(len(rows)), rows)
         offsets = points - self._means[rows]
-        whitened = offsets @ self._precision
-        lengths = np.einsum("ij,ij->i", whitened, offsets)[:, None]
+        lengths = np.einsum("ij,ij->i", offsets @ self._precision, offsets)[:, None]
         scores = self.scores(points) - self._allowances
         distances = lengths + 2 * (scores[own][:, None] - scores)
-        overlaps = np.einsum("ij,ij->i", whitened, points)[:, None] - offsets @ self._weights.T
 
-        # Without the point, its class's mean is further away, and the covariance is thinner.
-        stretch = self.counts[rows] / np.maximum(self.counts[rows] - 1, 1)
-        share = (self._sample_share * stretch * (ages >= len(self._fresh)))[:, None]
+        # Without the point the covariance is thinner, along its offset as of the last refresh.
+        sums, counts = self._means * self.counts[:, None].astype(np.float32), self.counts.copy()
+        for point, row in self._fresh:
+            sums[row] -= point
+            counts[row] -= 1
+        then = counts[rows][:, None]
+        offsets = points - sums[rows] / np.maximum(then, 1).astype(np.float32)
+        whitened = offsets @ self._precision
+        lengths = np.einsum("ij,ij->i", whitened, offsets)[:, None]
+        overlaps = np.einsum("ij,ij->i", whitened, points)[:, None] - offsets @ self._weights.T
+        share = self._sample_share * then / np.maximum(then - 1, 1)
+        share *= (ages >= len(self._fresh))[:, None]
         distances += share * overlaps**2 / np.maximum(1 - share * lengths, 0.01)
+
+        # And its class's mean is further away.
+        stretch = self.counts[rows] / np.maximum(self.counts[rows] - 1, 1)
         distances[own] *= stretch**2
         held_out: Matrix = self._allowances - distances / 2
         held_out[own] += (stretch - 1) * self._allowances[rows]

@@ -57,7 +57,8 @@ class Round:
         witnesses = yield from self._without_near_duplicates(held_out, pool)
         if len(witnesses) < FEWEST_WITNESSES:
             return
-        amount = min(_PASSES * min(new, len(pool)), _MOST_TRAINED)
+        untrained = min(new, len(pool)) if self.training else len(pool)
+        amount = min(_PASSES * untrained, _MOST_TRAINED)
         self.training, second = yield from self._train(pool, amount)
         moments = [Moments.empty(width) for width in second.head.widths]
         yield from _count(moments, second.points, pool, 1)
