@@ -78,6 +78,7 @@ class Api:
 
     def _import(self, call: Call) -> dict[str, Any]:
         knowledge, name = decode_model(_body_of(call), "The file"), call.query.get("model")
+        self._requests.prepare_snapshot(name)
         return self._requests.on_model(name, lambda model: restoring.import_model(model, knowledge))
 
 

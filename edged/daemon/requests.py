@@ -82,6 +82,11 @@ class Requests:
                 raise EdgedError("unavailable", cause, "Ask again") from None
         return future.result()
 
+    def prepare_snapshot(self, name: str | None) -> None:
+        """Draw its thumbnails on this thread. After a burst they would stall the model's."""
+        if review := self.on_model(name, lambda model: model.review):
+            review.album.drawn()
+
     def _read(self, verb: str, body: dict[str, Any], way: Way) -> verbs.Verb:
         kind = verbs.VERBS.get(verb)
         if kind is None:
@@ -118,6 +123,8 @@ class Requests:
                 log.info("request", model=model.name, way=way, did=data["summary"])
             return data
 
+        if request.effect == "destroys" or isinstance(request, verbs.Snapshot):
+            self.prepare_snapshot(request.model)
         return self.on_model(request.model, job)
 
     def _describe_models(self) -> dict[str, Any]:

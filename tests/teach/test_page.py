@@ -75,6 +75,7 @@ def test_a_class_is_taught_from_five_frames_recognised_mislabelled_and_put_right
     tap(page, "Save")
     expect(page.locator("#toast")).to_contain_text("Taught 5 photos")
     expect(page.locator("#classes li")).to_contain_text(["5 samples", "5 samples"])
+    assert daemon.http.ask("samples", suspected=True)["samples"] == []
 
     for part in ("bolt", "nut"):
         show(part, "unseen")
@@ -82,8 +83,8 @@ def test_a_class_is_taught_from_five_frames_recognised_mislabelled_and_put_right
 
     tap(buttons, "bolt")
     expect(page.locator("#suspects")).to_contain_text("Labelled “bolt”, but looks like “nut”")
-    page.locator("#suspects .picture").first.scroll_into_view_if_needed()
-    expect(page.locator("#suspects img").first).to_be_visible()
+    page.locator("#suspects .picture").scroll_into_view_if_needed()
+    expect(page.locator("#suspects img")).to_be_visible()
     assert counts(daemon.http) == {"nut": 5, "bolt": 6}
     tap(page.locator("#suspects"), "Move to nut")
     expect(page.locator("#suspects")).to_be_hidden()
