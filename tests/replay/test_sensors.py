@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -130,3 +133,14 @@ def test_a_class_too_many_is_refused():
     with pytest.raises(InputError, match="more than 2 classes"):
         learner.learn(numbered(rows), labels)
     assert accuracy(learner, *blobs([0, 1] * 20, seed=1)) == 1
+
+
+def test_without_adaptation_torch_is_not_loaded():
+    script = """
+import sys
+from tests.replay.streams import blobs, classifier, numbered
+rows, labels = blobs([0, 1] * 50)
+classifier(classification={"adapt": False}).learn(numbered(rows), labels)
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
