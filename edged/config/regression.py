@@ -57,10 +57,10 @@ class RegressionConfig(Section):
         default=0.33, ge=0, le=0.9, description="Share of a training batch that is replayed."
     )
     batch: int = Field(
-        default=32,
+        default=64,
         ge=1,
         le=128,
-        description="Labels between training steps. A young model trains more often.",
+        description="Most labels between training steps. Fewer when young or after drift.",
     )
     revisit: int = Field(
         default=32,
@@ -96,7 +96,7 @@ class RegressionConfig(Section):
     optimiser: Literal["soap", "adam"] = Field(
         default="soap", description="`soap` learns more from each row; `adam` costs less a step."
     )
-    learning_rate: float = Field(default=0.003, gt=0, le=0.1, description="Size of a step.")
+    learning_rate: float = Field(default=0.006, gt=0, le=0.1, description="Size of a step.")
     squared_error: float = Field(
         default=0.8,
         ge=0,
@@ -104,7 +104,7 @@ class RegressionConfig(Section):
         description="Share of the loss that is the mean's squared error, and not likelihood.",
     )
     averaging: int = Field(
-        default=100,
+        default=50,
         ge=1,
         description="Most training steps over which the weights that answer are averaged.",
     )

@@ -1,8 +1,7 @@
-"""One run of one learner on one data set, kept in a cache folder."""
+"""One run of one learner on one data set."""
 
 import csv
 import gzip
-import json
 from dataclasses import asdict
 from functools import cache
 from itertools import islice
@@ -19,14 +18,13 @@ from scripts.bench.regression_peers import PEERS
 SETTINGS = {
     "default": {},
     "no-replay": {"memory": "none"},
-    "reservoir": {
+    "paper": {"preset": "paper"},
+    "reservoir": {  # Table III of the paper.
         "preset": "paper",
         "memory": "reservoir",
         "capacity": 1000,
         "learning_rate": 1e-3,
     },
-    "default-reservoir": {"memory": "reservoir", "capacity": 1000},
-    "paper": {"preset": "paper"},
 }
 LONGEST_TABLE = 55_000  # Longer tables are sampled down to SAMPLED_ROWS.
 SAMPLED_ROWS = 40_000
@@ -113,12 +111,3 @@ def ask_peer(learner, rows, targets):
         for delay in DELAYS:
             answers[delay] += learner.predict(samples[step + delay : step + delay + 1])
     return answers
-
-
-def cached(folder, run, path, name, seed):
-    file = folder / f"{run.__name__}-{path.name.split('.')[0]}-{name}-{seed}.json"
-    if not file.exists():
-        figures = run(path, name, seed)
-        folder.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps(figures))
-    return json.loads(file.read_text())

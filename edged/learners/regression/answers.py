@@ -7,7 +7,7 @@ import numpy as np
 
 from edged.config.regression import RegressionConfig
 from edged.learners.regression import ranges
-from edged.learners.regression.arrays import Array, State, nest, within
+from edged.learners.regression.arrays import Array, State, clip, nest, within
 from edged.learners.regression.calibration import Calibration, scores
 from edged.learners.regression.correction import Correction
 from edged.learners.regression.mixture import Mixture
@@ -22,6 +22,9 @@ AGE, SHIFT, OWN_LIMITS, CLUE = 6, 7, slice(8, 10), slice(10, 10 + CLUES)
 CORRECTED = 10 + CLUES
 
 LEAST_REACH = 0.3  # In standard deviations: a skewed mixture's mean can lie outside its bulk.
+MOST_REACH = 4.0  # In scales. A component that no row has claimed can be far wider.
+FLOOR = 0.05  # This share of the usual reach is added, for where the network is too sure.
+USUAL_SPAN = 512  # Labels.
 _OUTWARD = np.array([-1.0, 1.0])
 
 
@@ -30,6 +33,7 @@ class Answers:
         self._config = config
         self._calibration = Calibration(config.quantiles)
         self._correction = Correction(config.quantiles)
+        self._usual_reach = 1.0  # Twice the mean error, which is about what a 90% interval needs.
 
     def nothing(self) -> Answer:
         asked = [name for name in ("quantiles", "components") if getattr(self._config, name)]
@@ -41,6 +45,10 @@ class Answers:
         """`clues` are what the latest errors say about each row, and `ages` how old they are."""
         std, points = mixture.shape
         reach = np.maximum(points[:, ::2] * _OUTWARD, LEAST_REACH * std[:, None])
+        reach = np.minimum(reach, MOST_REACH) + FLOOR * self._usual_reach
+        if clues is not None:
+            # Rows that come in streaks are few independent ones, and mislead the mixture's spread.
+            reach = np.sqrt(np.minimum(reach, 2 * self._usual_reach) * self._usual_reach)
         value, limits = mixture.mean, self._calibration.limits[None]
         memos = np.empty((len(std), PLAIN if clues is None else CORRECTED))
         memos[:, MEAN], memos[:, SCALE] = centre + scale * value, scale
@@ -73,8 +81,13 @@ class Answers:
                 answer.details["components"] = listed
         return answers
 
-    def review(self, memos: Sequence[Sequence[float]], targets: Array, sound: Array) -> Array:
-        """Learn from the labels of earlier answers, and say which ones surprised the network."""
+    def review(
+        self, memos: Sequence[Sequence[float]], targets: Array, sound: Array, spacing: float
+    ) -> Array:
+        """Learn from the labels of earlier answers, and say which ones surprised the network.
+
+        `spacing` is the usual number of samples from one labelled one to the next.
+        """
         blank = (np.nan,) * CORRECTED
         table = np.array([(*memo, *blank[len(memo) :]) for memo in memos])
         scored = sound & (table[:, SCALE] > 0)
@@ -83,20 +96,23 @@ class Answers:
         plain = scores(errors, table[:, REACH])
         surprises = np.zeros(len(targets), bool)
         surprises[scored] = self._calibration.is_unusual(plain)
+        needed = clip(2 * np.abs(errors), 1e-6, 2 * MOST_REACH)
+        self._usual_reach += float((needed - self._usual_reach).sum()) / USUAL_SPAN
         self._calibration.observe(plain, table[:, LIMITS])
         if (corrected := table[:, AGE] > 0).any():
             table, errors = table[corrected], errors[corrected]
             own = scores(errors - table[:, SHIFT], table[:, REACH])
             self._correction.observe(
-                table[:, CLUE], errors, table[:, AGE], own, table[:, OWN_LIMITS]
+                table[:, CLUE], errors, table[:, AGE], own, table[:, OWN_LIMITS], spacing
             )
         return surprises
 
     def state(self) -> State:
         parts = {"calibration": self._calibration.state(), "correction": self._correction.state()}
-        return nest(parts)
+        return nest(parts) | {"usual_reach": np.array(self._usual_reach)}
 
     def load(self, state: State) -> None:
+        self._usual_reach = state["usual_reach"].item()
         self._calibration.load(within(state, "calibration"))
         self._correction.load(within(state, "correction"))
 

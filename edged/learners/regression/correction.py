@@ -17,6 +17,10 @@ READY = 12  # Answers that a range of ages needs before its regression is used.
 OLDEST_RANGE = 15
 FADE = 12.0
 RIDGE = 3.0
+# Answers that wait for their labels together err together, and are worth fewer independent ones.
+# The last clue, which varies from row to row, suffers least from that.
+RIDGE_PER_WAITING = np.append(np.full(CLUES - 1, 12.0), 1.0)
+MOST_WAITING = 200
 
 
 def age_range(ages: Array) -> Array:
@@ -39,7 +43,7 @@ class AgeRange(Saved):
         self.usual_age = 1.0
         self.calibration = Calibration(quantiles)
 
-    def observe(self, clues: Array, errors: Array, ages: Array) -> None:
+    def observe(self, clues: Array, errors: Array, ages: Array, spacing: float) -> None:
         rows = np.column_stack([clues, errors])
         self.history = np.concatenate([self.history, rows], dtype=np.float32)[-HISTORY:]
         self.usual_age = float(ages.mean())
@@ -49,7 +53,8 @@ class AgeRange(Saved):
         misses = np.abs(errors - clues @ self.weights)
         usual = misses.mean() + 1e-6
         weighted = clues.T / np.maximum(misses, 0.1 * usual)
-        gram = weighted @ clues + RIDGE * usual * np.eye(CLUES)
+        waiting = min(max(self.usual_age / spacing - 1, 0), MOST_WAITING)
+        gram = weighted @ clues + usual * np.diag(RIDGE + waiting * RIDGE_PER_WAITING)
         self.weights = np.linalg.solve(gram, weighted @ errors)
 
     def state(self) -> State:
@@ -67,7 +72,7 @@ class Correction:
         self._tabulate()
 
     def observe(
-        self, clues: Array, errors: Array, ages: Array, scored: Array, issued: Array
+        self, clues: Array, errors: Array, ages: Array, scored: Array, issued: Array, spacing: float
     ) -> None:
         """`errors` are the network's, and `scored` and `issued` are for the corrected value."""
         ranges = age_range(ages)
@@ -75,7 +80,7 @@ class Correction:
             if index not in self._ranges:
                 self._ranges[index] = AgeRange(self._quantiles)
             rows = ranges == index
-            self._ranges[index].observe(clues[rows], errors[rows], ages[rows])
+            self._ranges[index].observe(clues[rows], errors[rows], ages[rows], spacing)
             self._ranges[index].calibration.observe(scored[rows], issued[rows])
         self._tabulate()
 

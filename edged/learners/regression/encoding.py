@@ -15,6 +15,7 @@ from edged.learners.regression.columns import Rearrangement
 
 LINE, FLAG, RAMPS = 0, 1, 2  # Where each kind of input lies on the second axis of a layout.
 LIMIT = 6.0  # Standardised values are clipped here.
+SPIKE = 20.0  # In scales. A column's whole range is at most 16.
 LINE_GAIN = 0.5
 RAMP_BUDGET = 128  # Ramps shared among all columns, so that wide rows stay cheap.
 LANDMARKS = 9  # Quantiles by which a column's range is seen to have moved.
@@ -74,10 +75,10 @@ class Encoding(Saved):
         np.copyto(positions, 0, where=np.isnan(positions))
         return positions
 
-    def tame(self, table: Array) -> Array:
-        """Cut spikes down to size. A column that has not yet varied is left alone."""
-        reach = np.where(self.scale > 0, 16 * self.scale, np.inf)
-        return clip(table, self.centre - reach, self.centre + reach)
+    def has_spike(self, table: Array) -> Array:
+        """For each row. A column that has not yet varied has no spikes."""
+        reach = np.where(self.scale > 0, SPIKE * self.scale, np.inf)
+        return np.asarray((np.abs(table - self.centre) > reach).any(axis=1))
 
     def is_surprised_by(self, table: Array) -> bool:
         """Whether these rows call for a refit now."""
@@ -165,9 +166,9 @@ class Encoding(Saved):
         by_column[self._inputs] = weights[1:]
         return by_column
 
-    def woken(self, before: "Encoding") -> Array:
+    def woken(self, scale_before: Array | float) -> Array:
         """Which inputs belong to a column that was constant before and no longer is."""
-        woken: Array = ((before.scale == 0) & (self.scale > 0))[self._inputs[0]]
+        woken: Array = ((scale_before == 0) & (self.scale > 0))[self._inputs[0]]
         return woken
 
 

@@ -1,6 +1,6 @@
 """The lasting part of the regressor: the network, and the memory that it rehearses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,18 +15,25 @@ from edged.learners.regression.memory import make_memory
 from edged.learners.regression.memory.base import Scene
 from edged.learners.regression.mixture import Mixture
 from edged.learners.regression.network import Network
-from edged.learners.regression.window import LATEST, Window
+from edged.learners.regression.window import Window
 from edged.samples import Row
 
 REFIT_EVERY = 256  # Labels between looks at the ranges, once eight times as many have been seen.
 EAGER_UNTIL = 512
+GROWTH = 32  # The batch starts at one label, and grows by one with each this many.
+ALERT_BATCH, CALMING = 8, 6  # After a change it is this, and grows by one with each few steps.
+STILL_CHANGING = 64  # Training steps.
+FULL_BATCH = 32  # A smaller one is made up to this with recent rows.
 TARGET_LIMIT = 32.0
 AVERAGE_SHARE = 0.1
+UPHEAVAL = 8  # A target whose scale changes by this factor gets a new network.
 
 
 class Model(Saved):
     saved = (
         "labels_seen",
+        "network_born",
+        "scale_at_birth",
         "steps",
         "settled_steps",
         "next_refit",
@@ -46,10 +53,18 @@ class Model(Saved):
         self.drift = Drift()
         self._network = Network(config, self._random)
         self.labels_seen = self.steps = self.next_refit = 0
+        self.network_born = 0  # In labels seen.
+        self.scale_at_birth = 0.0
         self.spikes = 0
         self.replayed = 0.0  # The share of the last loss that came from the memory.
         self.settled_steps = 0  # Since the mapping last changed.
         self.centre = self.scale = 0.0  # Of the target.
+
+    def batch_size(self) -> int:
+        """A young network trains after every label, and a long settled one least often."""
+        young = 1 + (self.labels_seen - self.network_born) // GROWTH
+        settled = ALERT_BATCH + self.settled_steps // CALMING
+        return min(young, settled, self._config.batch)
 
     def forecast(self, table: Array, product: Callable[[Array, Array], Array] = times) -> Mixture:
         """Mixtures over the standardised target."""
@@ -112,31 +127,48 @@ class Model(Saved):
     def _refit(self, table: Array) -> None:
         """Follow the ranges of the features and the target, keeping the network's function."""
         self.next_refit = self.labels_seen + min(self.labels_seen // 8, REFIT_EVERY)
-        latest, before = table[-LATEST:], self.encoding
+        latest, before = table[-len(self.window.table) :], self.encoding
         eager = self.labels_seen < EAGER_UNTIL
         if refit := before.refitted(table[:, :-1], latest[:, :-1], self._config.bins, eager=eager):
             self._use(*refit)
-            if (woken := self.encoding.woken(before)).any():
+            if (woken := self.encoding.woken(before.scale)).any():
                 size = min(1, 16 / (self.steps + 1))
                 self._network.wake_inputs(woken, size, self._random)
 
-        found = ranges.measure(table[:, -1:], latest[:, -1:], 2)
+        # The window has already left out the target's spikes, so its extremes are trusted.
+        targets = table[:, -1:]
+        found = ranges.measure(targets, np.array([[targets.min()], [targets.max()]]), 2)
         centre, scale = found.centre.item(), found.scale.item()
         if (
             eager
             or abs(centre - self.centre) > scale
             or not scale / 1.5 <= self.scale <= scale * 1.5
         ):
-            if scale and self.scale:
+            if not scale / UPHEAVAL <= self.scale_at_birth <= scale * UPHEAVAL:
+                self._start_again()
+                self.scale_at_birth = scale
+            elif scale:
                 shift = min(max((self.centre - centre) / scale, -8), 8)
                 self._network.change_target(min(self.scale / scale, 2), shift)
             self.centre, self.scale = centre, scale
+
+    def _start_again(self) -> None:
+        """A network fitted at another order of magnitude learns slower than a new one."""
+        self._network = Network(self._config, self._random)
+        varying = self.encoding.woken(0)
+        self._network.change_inputs(lambda bias: np.pad(bias, ((0, len(varying)), (0, 0))))
+        if varying.any():
+            self._network.wake_inputs(varying, 1, self._random)
+        self.memory.doubt()
+        self.network_born, self.settled_steps = self.labels_seen, 0
 
     def _watch_for_drift(self, scene: Scene, surprises: Array) -> None:
         # Surprise in a new place is no change. Finding places costs time, so it waits for cause.
         if self.drift.signal > 0.2 or surprises.mean() > 0.3:
             surprises = surprises & self.memory.familiar(scene)
-        if self.drift.observe(surprises):
+        found = self.drift.observe(surprises)
+        # A change that goes on makes the prototypes born since it began stale in their turn.
+        if found or (self.drift.signal == 1 and self.settled_steps >= STILL_CHANGING):
             self.memory.doubt()
             self.settled_steps = 0
 
@@ -145,7 +177,8 @@ class Model(Saved):
         real = scene.fresh_rows
         if config.revisit:
             drawn = self._random.integers(
-                len(scene.recent), size=max(config.batch - len(real), 0) + config.revisit
+                len(scene.recent),
+                size=max(min(config.batch, FULL_BATCH) - len(real), 0) + config.revisit,
             )
             real = np.vstack([real, scene.recent[drawn]])
         count = round(len(real) * config.replay_share / (1 - config.replay_share))
@@ -166,7 +199,7 @@ class Model(Saved):
         parts = self._parts() | {f"memory.{self._config.memory}": self.memory}
         return super().state() | nest({name: part.state() for name, part in parts.items()})
 
-    def load(self, state: State) -> None:
+    def load(self, state: Mapping[str, Array]) -> None:
         super().load(state)
         for name, part in self._parts().items():
             part.load(within(state, name))
@@ -187,7 +220,7 @@ class Model(Saved):
 
     def describe(self) -> dict[str, Any]:
         """The state that is not arrays. Random state is text: JSON readers round large numbers."""
-        random = self._random.bit_generator.state
+        random = dict(self._random.bit_generator.state)
         random["state"] = {name: hex(number) for name, number in random["state"].items()}
         return {"columns": self.columns.describe(), "random": random}
 

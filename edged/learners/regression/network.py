@@ -14,8 +14,6 @@ from edged.learners.regression.mixture import LOG_STD_RANGE
 from edged.learners.regression.optimiser import Optimiser
 
 HUBER = 3.0  # Errors beyond this many target scales pull no harder.
-DECAY = 0.0
-INIT = 1.0
 
 
 class Layer:
@@ -45,8 +43,6 @@ class Layer:
 
     def step(self, gradient: Tensor, rate: float, averaging: float, turn: int) -> None:
         self._optimiser.step(self._matrix, gradient, rate, turn)
-        if DECAY:
-            self._matrix.mul_(1 - rate * DECAY)
         self._average.lerp_(self._matrix, averaging)
 
     def state(self) -> State:
@@ -142,7 +138,7 @@ class Network:
         for tower in self._towers:
             noise = np.zeros((len(woken) + 1, self._config.width))
             noise[1:][woken] = random.uniform(-1, 1, (woken.sum(), self._config.width))
-            tower[0].change((noise * INIT * size / math.sqrt(len(woken))).__add__)
+            tower[0].change((noise * size / math.sqrt(len(woken))).__add__)
 
     def change_target(self, stretch: float, shift: float) -> None:
         """From now on predict `stretch * target + shift`."""

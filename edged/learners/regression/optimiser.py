@@ -12,11 +12,13 @@ from torch import Tensor
 from edged.learners.regression.arrays import Array, State, nest, within
 
 BLOCK_ROWS = 176  # Longer matrices are cut up, so that cost grows linearly with their rows.
-MOMENTUM, SQUARES, COVARIANCE = 0.9, 0.99, 0.99
+MOMENTUM, SQUARES, COVARIANCE = 0.9, 0.99, 0.98
 REFRESH_EVERY = 16
 # Keeps the moments of unused weights from decaying into denormal numbers, which are slow.
 FLOOR = 1e-12
-TWO_SIDED = True
+COVARIANCE_EVERY = 2
+# It starts as Adam: the first gradients span few directions, and SOAP would creep along them.
+PLAIN_STEPS = 100
 
 
 class Block:
@@ -25,7 +27,7 @@ class Block:
     def __init__(self, rows: int, columns: int, *, rotate: bool) -> None:
         self._steps = 0
         self._parts = {name: torch.zeros(rows, columns) for name in ("momentum", "squares")}
-        self._sides = (("left", "right") if TWO_SIDED else ("left",)) if rotate else ()
+        self._sides = ("left", "right") if rotate else ()
         for side, size in zip(self._sides, (rows, columns), strict=False):
             self._parts[f"{side}_covariance"] = torch.zeros(size, size)
             self._parts[f"{side}_basis"] = torch.eye(size)
@@ -36,35 +38,39 @@ class Block:
         self._steps += 1
         gradient = gradient + FLOOR
         for axis, side in enumerate(self._sides):
-            factor = gradient.T if axis else gradient
-            parts[f"{side}_covariance"].addmm_(factor, factor.T, beta=COVARIANCE)
-            if (self._steps + 2 * turn + axis) % (REFRESH_EVERY if self._steps > 16 else 4) == 0:
+            phase = self._steps + 2 * turn + axis
+            if phase % COVARIANCE_EVERY == 0:
+                factor = gradient.T if axis else gradient
+                parts[f"{side}_covariance"].addmm_(factor, factor.T, beta=COVARIANCE)
+            if self._steps > PLAIN_STEPS and phase % REFRESH_EVERY == 0:
                 self._refresh(side, axis)
-        parts["momentum"].lerp_(gradient, 1 - MOMENTUM)
         turned = self._turn(gradient)
+        parts["momentum"].lerp_(turned, 1 - MOMENTUM)
         parts["squares"].mul_(SQUARES).addcmul_(turned, turned, value=1 - SQUARES)
-        direction = self._turn(parts["momentum"]) / parts["squares"].sqrt().add_(1e-8)
+        direction = parts["momentum"] / parts["squares"].sqrt().add_(1e-8)
         # After a refresh the squares describe a slightly different basis, and can be too small.
         direction.clamp_(-4, 4)
         unbias = (1 - SQUARES**self._steps) ** 0.5 / (1 - MOMENTUM**self._steps)
         weights.sub_(self._turn(direction, back=True), alpha=rate * unbias)
 
     def _turn(self, matrix: Tensor, *, back: bool = False) -> Tensor:
-        if not self._sides:
+        if not self._sides or self._steps <= PLAIN_STEPS:
             return matrix
-        left = self._parts["left_basis"]
-        if not TWO_SIDED:
-            return left @ matrix if back else left.T @ matrix
-        right = self._parts["right_basis"]
+        left, right = self._parts["left_basis"], self._parts["right_basis"]
         return left @ matrix @ right.T if back else left.T @ matrix @ right
 
     def _refresh(self, side: str, axis: int) -> None:
         """One round of power iteration toward the covariance's eigenvectors."""
-        basis, covariance = self._parts[f"{side}_basis"], self._parts[f"{side}_covariance"]
+        parts = self._parts
+        basis, covariance = parts[f"{side}_basis"], parts[f"{side}_covariance"]
         image = (covariance / covariance.trace()) @ basis + 1e-7 * basis
         order = (basis * image).sum(dim=0).argsort(descending=True, stable=True)
-        basis.copy_(torch.linalg.qr(image.index_select(1, order)).Q)
-        self._parts["squares"] = self._parts["squares"].index_select(axis, order)
+        refreshed = torch.linalg.qr(image.index_select(1, order)).Q
+        change = basis.T @ refreshed
+        basis.copy_(refreshed)
+        momentum = parts["momentum"]
+        parts["momentum"] = momentum @ change if axis else change.T @ momentum
+        parts["squares"] = parts["squares"].index_select(axis, order)
 
     def state(self) -> State:
         parts = self._parts | {"steps": torch.tensor(self._steps)}

@@ -52,7 +52,8 @@ def measure(table: Array, latest: Array, points: int) -> Ranges:
 
     def at(levels: Array) -> Array:
         ranks = np.rint(first + levels[:, None] * (last - first)).astype(np.intp)
-        return np.nan_to_num(ordered[np.arange(len(ordered)), ranks])
+        found: Array = np.nan_to_num(ordered[np.arange(len(ordered)), ranks])
+        return found
 
     quantiles = at(np.linspace(0, 1, points))
     tail, centre, head = at(np.array([0.05, 0.5, 0.95]))

@@ -15,7 +15,7 @@ from edged.learners.regression.trail import Trail
 from edged.samples import Answer, Row, Sample, Target
 
 CHUNK = 256  # Rows answered at once, which keeps the temporary arrays small.
-GROWTH = 32  # The batch starts at one label, and grows by one with each this many.
+LOOK_EVERY = 4  # Training steps.
 
 
 class Labelled(NamedTuple):
@@ -32,6 +32,8 @@ class Regressor:
     >>> loads = [float(7 * step % 10) for step in range(100)]
     >>> samples = [Sample(step, "", 0, {"load": load}) for step, load in enumerate(loads)]
     >>> _ = regressor.learn(samples, [20 + 3 * load for load in loads])
+    >>> round(regressor.predict([Sample(100, "", 0, {"load": 4.0})])[0].value)
+    32
     """
 
     def __init__(self, config: RegressionConfig, *, seed: int, max_features: int = 2000) -> None:
@@ -54,7 +56,7 @@ class Regressor:
     def learn(self, samples: Sequence[Sample], targets: Sequence[Target]) -> list[Answer]:
         answers: list[Answer] = []
         while (start := len(answers)) < len(samples):
-            batch = min(1 + self._model.labels_seen // GROWTH, self._config.batch)
+            batch = self._model.batch_size()
             end = start + max(1, batch - len(self._pending))
             answers += self._hold(samples[start:end], targets[start:end])
             if len(self._pending) >= batch:
@@ -99,9 +101,14 @@ class Regressor:
         rows, values, steps, memos = zip(*self._pending, strict=True)
         self._pending = []
         model, targets = self._model, np.array(values)
-        surprises = self._answers.review(memos, targets, model.window.is_sound(targets))
+        sound = model.window.is_sound(targets)
+        surprises = self._answers.review(memos, targets, sound, model.window.spacing())
         model.train(rows, targets, np.array(steps), surprises)
-        if self._config.correction:
+        if model.network_born == model.labels_seen:  # Its forerunner's errors say nothing of it.
+            self._answers = Answers(self._config)
+        # While errors come at random, an occasional look for streaks is enough.
+        looks = self._trail.active or model.labels_seen // len(rows) % LOOK_EVERY == 0
+        if self._config.correction and looks:
             self._trail.rebuild(*model.hindsight())
 
     def adapt(self) -> bool:

@@ -23,7 +23,7 @@ class Tree(Saved):
         self.cuts = np.full(LEAVES, np.inf)
 
     def labels(self, table: Array) -> Array:
-        nodes = np.ones(len(table), np.int64)
+        nodes: Array = np.ones(len(table), np.int64)
         for _ in range(DEPTH):
             nodes = self._descend(table, nodes)
         return nodes - LEAVES

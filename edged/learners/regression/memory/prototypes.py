@@ -4,6 +4,8 @@ A prototype is a small cloud in the joint space of features and target: a mean, 
 the number of rows that it stands for.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from edged.learners.regression import ranges
@@ -21,16 +23,16 @@ from edged.learners.regression.memory.graph import PrototypeGraph, scaled_target
 from edged.learners.regression.tree import LEAVES
 
 TARGET_WEIGHT = 1.0  # The target counts this much as all the features together.
-JITTER = 0.7
-BANDS = 8
+JITTER = 0.7  # A replayed row strays this share of its prototype's spread.
+BANDS = 8  # Of targets, with equal mass.
 SETTLED = 256  # Labels after which a prototype's place counts as familiar.
-MOST_SHARE = 0.6
-BOOST = 1.0
-HORIZON = 20_000
-DOUBTS = 4
-NOISE = 1.5
-FLOOR_SHARE = 0.0
-IDLE = 3
+MOST_SHARE = 0.6  # Of the loss.
+BOOST = 1.4  # Absence is noticed late and in part, so what is noticed counts for more.
+HORIZON = 20_000  # Labels over which wins fade.
+DOUBTS = 4  # Passing rows that end a doubted prototype.
+NEAREST, NEAR = 4, 4  # A row passes this many of them, if within this squared distance.
+NOISE = 1.5  # A shortfall of up to this many standard deviations is chance.
+IDLE = 3  # Wins that a prototype may miss before it counts as absent.
 
 
 class Prototypes(PrototypeGraph):
@@ -41,7 +43,7 @@ class Prototypes(PrototypeGraph):
         super().__init__(capacity)
         self.spreads = np.zeros((0, 1))
         self.born, self.last_won = np.zeros((2, 0), np.int64)  # In labels seen.
-        # 0 when trusted. In doubt it counts up with the rows that pass near without agreeing.
+        # 0 when trusted. In doubt it counts up with the rows that pass near.
         self.doubts = np.zeros(0, np.int64)
 
     def _newborn(self, rows: Array, labels: Array, now: int) -> State:
@@ -51,14 +53,16 @@ class Prototypes(PrototypeGraph):
 
     def _positions(self, table: Array, scene: Scene) -> Array:
         features = scene.encoding.standardise(table[:, :-1])
-        weight = TARGET_WEIGHT * max(1, np.count_nonzero(scene.encoding.scale)) ** 0.5
+        weight = TARGET_WEIGHT * max(1, int(np.count_nonzero(scene.encoding.scale))) ** 0.5
         targets = (weight * scaled_targets(table, scene)).astype(np.float32)
         return np.column_stack([features, targets])
 
     def observe(self, scene: Scene) -> bool:
         self._relabel(scene)
-        rows = scene.fresh_rows.copy()
-        rows[:, :-1] = scene.encoding.tame(rows[:, :-1])
+        rows = scene.fresh_rows[~scene.encoding.has_spike(scene.fresh_rows[:, :-1])]
+        if not len(rows):
+            return False
+        scene = replace(scene, recent=rows, fresh=len(rows))
         if self.doubts.any():
             self._drop_stale(scene)
         places, fresh_places = self._positions(self.points, scene), self._positions(rows, scene)
@@ -75,6 +79,11 @@ class Prototypes(PrototypeGraph):
             sources, sinks = np.append(sources, spare[0]), np.append(sinks, spare[1])
         if len(sources):
             self._merge(sources, sinks, scene)
+        # One round of merges falls short when the memory is small beside the batch.
+        while (excess := len(self) - self.capacity) > 0:
+            places = self._positions(self.points, scene)
+            spare = self._cheapest_merges(places, sources[:0], sinks[:0], excess)
+            self._merge(spare[0], spare[1], scene)
         return not absorbed.all()
 
     def _cheapest_merges(self, places: Array, sources: Array, sinks: Array, count: int) -> Array:
@@ -93,7 +102,7 @@ class Prototypes(PrototypeGraph):
             costs[(self.doubts[light, None] > 0) != (self.doubts > 0)] *= 100
         partners = costs.argmin(axis=1)
         order = costs[np.arange(len(light)), partners].argsort(kind="stable")
-        merges = []
+        merges: list[tuple[int, int]] = []
         for source, sink in zip(light[order].tolist(), partners[order].tolist(), strict=True):
             if source not in staying and sink not in leaving and len(merges) < count:
                 leaving.add(source)
@@ -134,28 +143,34 @@ class Prototypes(PrototypeGraph):
     def _drop_stale(self, scene: Scene) -> None:
         """Drop doubted prototypes where fresh rows now fall. Those elsewhere are only absent."""
         doubted = self.doubts > 0
-        self.doubts[doubted] += self._covers(scene, doubted).sum(axis=0)
+        distances = self._distances(scene, doubted)
+        # Rows seldom land inside a tight prototype, so each also counts against those nearest.
+        rank = min(NEAREST, distances.shape[1]) - 1
+        nearest = np.partition(distances, rank, axis=1)[:, rank, None]
+        self.doubts[doubted] += (distances <= clip(nearest, 1, NEAR)).sum(axis=0)
         self.keep(self.doubts <= DOUBTS)
 
     def familiar(self, scene: Scene) -> Array:
-        covered: Array = self._covers(scene, self.born <= scene.labels_seen - SETTLED).any(axis=1)
-        return covered
+        covered: Array = self._distances(scene, self.born <= scene.labels_seen - SETTLED) <= 1
+        return np.asarray(covered.any(axis=1))
 
-    def _covers(self, scene: Scene, chosen: Array) -> Array:
-        """For each fresh row and chosen prototype, whether the row's features lie within it."""
+    def _distances(self, scene: Scene, chosen: Array) -> Array:
+        """For each fresh row and chosen prototype, their squared distance: 1 is at its edge."""
         encoding = scene.encoding
         spreads = ranges.standardise(self.spreads[:, :-1], 0, encoding.scale, 64)
         radii = np.einsum("ij,ij->i", spreads, spreads)
         usual = radii @ self.wins / max(self.wins.sum(), 1)
         fresh = encoding.standardise(scene.fresh_rows[:, :-1])
         distances = squared_distances(fresh, encoding.standardise(self.points[chosen, :-1]))
-        covers: Array = distances <= 2 * np.maximum(radii[chosen], usual) + 0.01
-        return covers
+        distances /= 2 * np.maximum(radii[chosen], usual) + 0.01
+        return distances
 
     def replay(self, scene: Scene, count: int) -> Replay:
         """Draw from the prototypes whose rows the recent ones lack, as much as they lack."""
+        if not len(self):
+            return Replay(self.points)
         mass = self.wins / self.wins.sum()
-        lacking = mass * np.maximum(self._absence(scene, mass), FLOOR_SHARE)
+        lacking = mass * self._absence(scene, mass)
         share = lacking.sum()
         if share < 0.02 or not count:
             return Replay(self.points[:0])

@@ -24,7 +24,7 @@ class XuILVQ(PrototypeGraph):
         matches = self._match(
             scene, self._positions(self.points, scene), self._positions(rows, scene)
         )
-        for index in np.flatnonzero(~matches.is_new):
+        for index in np.flatnonzero(~matches.is_new).tolist():
             self._move(rows[index], matches, index)
         self._insert(rows[matches.is_new], matches.labels[matches.is_new], scene.labels_seen)
         if len(self) > self.capacity:
