@@ -5,13 +5,15 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 import structlog
 
 from edged.config.settings import Settings
 from edged.daemon.reports import Reports
-from edged.daemon.requests import Requests
+from edged.daemon.requests import Requests, refusal
+from edged.errors import EdgedError
 from edged.mqtt.connection import Connection, Outgoing, Receipt
 from edged.mqtt.dial import Identity
 from edged.mqtt.discovery import Discovery
@@ -70,10 +72,17 @@ class Control:
         while request := self._asked.get():
             verb = request.topic[len(self._topics.request("")) :]
             try:
-                reply = msgspec.json.encode(self._requests.answer(verb, request.payload, "mqtt"))
-                self.connection.send([Outgoing(self._topics.response(verb), reply, qos=1)])
+                self._reply(verb, self._requests.answer(verb, request.payload, "mqtt"))
             except (ValueError, RecursionError) as error:  # Such as a topic one byte too long.
                 log.warning("cannot send a reply", reason=str(error))
+
+    def _reply(self, verb: str, reply: dict[str, Any]) -> None:
+        topic, payload = self._topics.response(verb), msgspec.json.encode(reply)
+        if not self.connection.accepts(topic, payload):
+            cause = f"It was done, but the broker takes no reply of {len(payload)} bytes"
+            error = EdgedError("too_large", cause, "Ask over HTTP, or raise its max_packet_size")
+            payload = msgspec.json.encode({**refusal(error), "transaction": reply["transaction"]})
+        self.connection.send([Outgoing(topic, payload, qos=1)])
 
     def seconds_to_telemetry(self) -> float:
         if not self.connection.ready:

@@ -140,11 +140,15 @@ class Requests:
         return {"device": self._settings.device, "models": models}
 
 
+def refusal(error: EdgedError) -> dict[str, Any]:
+    return {"status": "error", "code": error.code, "error": str(error)}
+
+
 def reply_of(work: Callable[[], Any]) -> dict[str, Any]:
     try:
         return {"status": "ok", "data": work()}
     except EdgedError as error:
-        return {"status": "error", "code": error.code, "error": str(error)}
+        return refusal(error)
     except Exception as error:
         log.error("request failed", exc_info=True)
         return {"status": "error", "code": "internal", "error": f"{error!r}. See the log."}

@@ -97,6 +97,10 @@ class Connection:
         self._wake_reader.close()
         self._wake_writer.close()
 
+    def accepts(self, topic: str, payload: bytes | str) -> bool:
+        """Whether a message is within the packet size that the broker has announced."""
+        return not self._max_payload or len(payload) + len(topic) <= self._max_payload
+
     def send(self, messages: Iterable[Outgoing] = (), acks: Iterable[Receipt] = ()) -> None:
         """Write from the calling thread, without waiting. Messages are dropped while offline."""
         with self._io:
@@ -104,10 +108,10 @@ class Connection:
             if client is None or not client.is_connected():
                 return
             for topic, payload, qos, retain in messages:
-                if self._max_payload and len(payload) + len(topic) > self._max_payload:
-                    log.error("message is larger than the broker accepts", topic=topic)
-                else:
+                if self.accepts(topic, payload):
                     client.publish(topic, payload, qos, retain)
+                else:
+                    log.error("message is larger than the broker accepts", topic=topic)
             for receipt in acks:
                 if receipt.client is client:
                     client.ack(receipt.packet_id, 1)

@@ -6,7 +6,6 @@ python -m scripts.bench.frames DATA [rates|adapting|alone|memory...]
 import argparse
 import io
 import json
-import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -139,8 +138,7 @@ def alone(data):
 
     for label, jpeg in photos(data, "train", VGA, 5):
         answer(jpeg, f"m/sample/{label}")
-    sys.argv[1:] = "timm", "", NAME, str(SIDE)  # Where the peer looks for them.
-    frames, timm = questions(data, VGA, 100), eager_timm()
+    frames, timm = questions(data, VGA, 100), eager_timm(NAME, SIDE)
     turns = [(rate(answer, frames), rate(timm, frames)) for _ in range(1 + ROUNDS)]
     compare("In process, 640 x 480", *zip(*turns[1:], strict=True), "Pillow + eager timm")
 

@@ -28,15 +28,15 @@ def river_forest():
     return answer
 
 
-def eager_timm():
+def eager_timm(name, side):
     import numpy as np
     import timm
     import torch
     from PIL import Image
 
     torch.set_num_threads(1)
-    network = timm.create_model(sys.argv[3], pretrained=True, num_classes=0).eval()
-    side, stats = int(sys.argv[4]), network.pretrained_cfg
+    network = timm.create_model(name, pretrained=True, num_classes=0).eval()
+    side, stats = int(side), network.pretrained_cfg
     mean, std = (torch.tensor(stats[key]).view(3, 1, 1) for key in ("mean", "std"))
     class_means = torch.randn(3, network(torch.zeros(1, 3, side, side)).shape[1])
 
@@ -50,8 +50,8 @@ def eager_timm():
     return answer
 
 
-def serve(kind, port):
-    answer = {"echo": echo, "river": river_forest, "timm": eager_timm}[kind]()
+def serve(kind, port, *arguments):
+    answer = {"echo": echo, "river": river_forest, "timm": eager_timm}[kind](*arguments)
     client = paho.Client(paho.CallbackAPIVersion.VERSION2)
     client.on_socket_open = lambda _c, _d, opened: opened.setsockopt(
         socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
@@ -59,9 +59,9 @@ def serve(kind, port):
     client.on_connect = lambda *_: client.subscribe(f"{kind}/sample", qos=1)
     client.on_subscribe = lambda *_: print("ready", flush=True)
     client.on_message = lambda _c, _d, m: client.publish(f"{kind}/prediction", answer(m.payload))
-    client.connect("127.0.0.1", port)
+    client.connect("127.0.0.1", int(port))
     client.loop_forever()
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], int(sys.argv[2]))
+    serve(*sys.argv[1:])

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from scripts.rig import BASE, Probe, wait_until
+from scripts.rig import BASE, Broker, Probe, wait_until
 from scripts.trials.common import SENSOR_MODEL, rows
 
 
@@ -127,6 +127,13 @@ def test_every_request_is_answered(start, probe):
     probe.send("request/stats", "")
     probe.send("request/stats", "{oops")
     assert [reply["status"] for reply in probe.wait("response/stats", 2)] == ["ok", "error"]
+
+
+def test_a_reply_too_large_for_the_broker_becomes_an_error(start, tmp_path):
+    with Broker(tmp_path, "allow_anonymous true\nmax_packet_size 400") as strict:
+        with Probe(strict) as probe:
+            start(broker=strict)
+            assert probe.request("stats")["code"] == "too_large"
 
 
 def test_telemetry_and_status(start, probe, broker):
