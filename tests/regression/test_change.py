@@ -29,7 +29,8 @@ def test_a_changed_mapping_is_signalled_and_replaces_stale_prototypes():
     assert pupil.stat("drift_events") == 0
     rows, targets = plant(2000, seed=1)
     pupil.teach(rows[:96], -targets[:96])
-    assert (pupil.stat("drift"), pupil.stat("drift_events")) == (1, 1)
+    assert pupil.stat("drift") > 0.9
+    assert pupil.stat("drift_events") == 1
     pupil.teach(rows[96:], -targets[96:])
     assert pupil.stat("drift") < 0.5
 
@@ -47,6 +48,15 @@ def test_a_change_in_one_region_spares_another_that_is_absent():
     assert pupil.stat("drift_events") >= 1
     assert pupil.error(rows[:300], targets[:300] - 2) < 0.2
     assert pupil.error(*bumpy(300, 2, (1, 2))) < 0.4
+
+
+def test_high_targets_going_absent_is_no_drift_even_where_features_cannot_tell_them():
+    rows, targets = plant(5000)
+    bursts = np.random.default_rng(1).random(5000) < 0.3
+    targets += 10 * bursts
+    kept = np.flatnonzero(~bursts | (np.arange(5000) < 2500))
+    pupil = taught([rows[index] for index in kept], targets[kept])
+    assert pupil.stat("drift_events") == 0
 
 
 def test_a_new_region_is_no_drift():

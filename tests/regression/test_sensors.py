@@ -118,6 +118,7 @@ def test_a_lasting_jump_is_no_spike():
     pupil = taught(*plant(600))
     rows, targets = plant(1500, seed=1)
     pupil.teach(rows, targets + 1000)
+    assert pupil.stat("drift_events") >= 1
     assert pupil.error(EXAM[0], EXAM[1] + 1000) < 1
 
 

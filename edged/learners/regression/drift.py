@@ -25,3 +25,8 @@ class Drift(Saved):
             self.alarmed = self.signal == 1 or (self.alarmed and self.signal > 0.25)
         self.events += found
         return found
+
+    def declare(self) -> None:
+        """Record a change that is too plain to need evidence."""
+        self.events += not self.alarmed
+        self.signal, self.alarmed = 1.0, True

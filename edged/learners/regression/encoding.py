@@ -18,6 +18,7 @@ LIMIT = 6.0  # Standardised values are clipped here.
 SPIKE = 20.0  # In scales. A column's whole range is at most 16.
 LINE_GAIN = 0.5
 RAMP_BUDGET = 128  # Ramps shared among all columns, so that wide rows stay cheap.
+FEW_RAMPS, WIDE_BUDGET = 4, 384  # The first few are worth most, and have a larger budget.
 LANDMARKS = 9  # Quantiles by which a column's range is seen to have moved.
 
 # Takes the first layer's weights, bias first, to the weights for the changed inputs.
@@ -101,7 +102,8 @@ class Encoding(Saved):
         self, table: Array, latest: Array, bins: int, *, eager: bool
     ) -> tuple["Encoding", Carry] | None:
         """Fit the columns whose range has moved, or all if `eager`. None if nothing changes."""
-        ramps = min(bins, RAMP_BUDGET // max(1, int(self.numeric.sum())))
+        numbers = max(1, int(self.numeric.sum()))
+        ramps = min(bins, max(RAMP_BUDGET // numbers, min(FEW_RAMPS, WIDE_BUDGET // numbers)))
         ramps *= ramps > 1  # One ramp is only the line again.
         found = ranges.measure(table, latest, max(ramps, 1) * (LANDMARKS - 1) + 1)
         landmarks = found.quantiles[:: max(ramps, 1)]

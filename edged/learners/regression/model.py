@@ -106,7 +106,11 @@ class Model(Saved):
             self._random,
         )
         self._watch_for_drift(scene, surprises[sound])
-        if self.memory.observe(scene) or not self._config.train_only_on_novelty:
+        novel = self.memory.observe(scene)
+        # Doubt comes second, since this batch too may have begun before the change.
+        if not self.settled_steps:
+            self.memory.doubt()
+        if novel or not self._config.train_only_on_novelty:
             self._rehearse(scene)
 
     def _admit(self, rows: Sequence[Row]) -> None:
@@ -159,17 +163,17 @@ class Model(Saved):
         self._network.change_inputs(lambda bias: np.pad(bias, ((0, len(varying)), (0, 0))))
         if varying.any():
             self._network.wake_inputs(varying, 1, self._random)
-        self.memory.doubt()
+        if self.labels_seen >= EAGER_UNTIL:
+            self.drift.declare()
         self.network_born, self.settled_steps = self.labels_seen, 0
 
     def _watch_for_drift(self, scene: Scene, surprises: Array) -> None:
         # Surprise in a new place is no change. Finding places costs time, so it waits for cause.
         if self.drift.signal > 0.2 or surprises.mean() > 0.3:
-            surprises = surprises & self.memory.familiar(scene)
+            surprises = surprises & self.memory.contradicted_by(scene)
         found = self.drift.observe(surprises)
         # A change that goes on makes the prototypes born since it began stale in their turn.
         if found or (self.drift.signal == 1 and self.settled_steps >= STILL_CHANGING):
-            self.memory.doubt()
             self.settled_steps = 0
 
     def _rehearse(self, scene: Scene) -> None:

@@ -23,10 +23,10 @@ class Tree(Saved):
         self.cuts = np.full(LEAVES, np.inf)
 
     def labels(self, table: Array) -> Array:
-        nodes: Array = np.ones(len(table), np.int64)
+        nodes = np.ones(len(table), np.int64)
         for _ in range(DEPTH):
             nodes = self._descend(table, nodes)
-        return nodes - LEAVES
+        return np.asarray(nodes - LEAVES)
 
     def _descend(self, table: Array, nodes: Array) -> Array:
         if not table.size:

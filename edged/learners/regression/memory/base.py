@@ -61,8 +61,8 @@ class Memory(Saved):
     def doubt(self) -> None:
         """The mapping has changed, so what is remembered may be stale."""
 
-    def familiar(self, scene: Scene) -> Array:
-        """Which fresh rows lie where the stream had been before."""
+    def contradicted_by(self, scene: Scene) -> Array:
+        """Which fresh rows lie where the stream had been before, with another target."""
         return np.ones(scene.fresh, bool)
 
     def rearrange(self, change: Rearrangement) -> None:

@@ -31,6 +31,7 @@ BOOST = 1.4  # Absence is noticed late and in part, so what is noticed counts fo
 HORIZON = 20_000  # Labels over which wins fade.
 DOUBTS = 4  # Passing rows that end a doubted prototype.
 NEAREST, NEAR = 4, 4  # A row passes this many of them, if within this squared distance.
+WITNESSES, AGREEMENT = 2, 1.5  # The nearest few agree with a target within this many spreads.
 NOISE = 1.5  # A shortfall of up to this many standard deviations is chance.
 IDLE = 3  # Wins that a prototype may miss before it counts as absent.
 
@@ -150,9 +151,14 @@ class Prototypes(PrototypeGraph):
         self.doubts[doubted] += (distances <= clip(nearest, 1, NEAR)).sum(axis=0)
         self.keep(self.doubts <= DOUBTS)
 
-    def familiar(self, scene: Scene) -> Array:
-        covered: Array = self._distances(scene, self.born <= scene.labels_seen - SETTLED) <= 1
-        return np.asarray(covered.any(axis=1))
+    def contradicted_by(self, scene: Scene) -> Array:
+        settled = self.born <= scene.labels_seen - SETTLED
+        distances = self._distances(scene, settled)
+        # When some targets go absent, replay biases the network, and usual ones surprise it.
+        nearest = distances.argsort(axis=1, kind="stable")[:, :WITNESSES]
+        gaps = np.abs(scene.fresh_rows[:, -1:] - self.points[settled, -1][nearest])
+        agrees = gaps / AGREEMENT <= self.spreads[settled, -1][nearest]
+        return np.asarray((distances <= 1).any(axis=1) & ~agrees.any(axis=1))
 
     def _distances(self, scene: Scene, chosen: Array) -> Array:
         """For each fresh row and chosen prototype, their squared distance: 1 is at its edge."""
