@@ -48,7 +48,7 @@ def race(kind, folder, python):
     tasks = class_groups(sorted(path.name for path in (folder / "train").iterdir()), seed=0)
     job = {"kind": kind, "folder": str(folder), "backbone": backbone, "side": side, "tasks": tasks}
     rate, accuracy = report_of(
-        python, Path(__file__).with_name("avalanche_peers.py"), json.dumps(job)
+        python, "-Wignore", Path(__file__).with_name("avalanche_peers.py"), json.dumps(job)
     )
     images = len(list(folder.glob("train/*/*")))
     print(f"{images:,} images. Avalanche's {PEERS[kind]}: {rate:.1f} a second, {accuracy:.1f}%")

@@ -20,6 +20,7 @@ from edged.backbones.runtime import open_session
 from edged.config.backbone import BackboneConfig
 from edged.config.limits import Limits
 from edged.config.model import ModelConfig
+from edged.daemon.heap import TRIM_EVERY_S
 from edged.pipeline.factory import build_learner
 from edged.pipeline.pipeline import Pipeline
 from edged.samples import Message
@@ -144,13 +145,17 @@ def alone(data):
 
 
 def memory(data):
-    with running("classification.adapt = false\n") as (_, daemon, probe, wire):
-        lessons = photos(data, "train", VGA, 2) * 4
-        teach(wire, lessons)
-        wire.exchange(SAMPLE, questions(data, VGA, 1000), WINDOW)
-        probe.wait_learned("parts", len(lessons))
-        has_torch = "libtorch" in Path(f"/proc/{daemon.process.pid}/maps").read_text()
-        print(f"Adaptation off: {resident(daemon) / 2**20:.0f} MiB resident; torch: {has_torch}")
+    with running("classification.adapt = false\n") as (_, daemon, _, wire):
+
+        def report(after):
+            time.sleep(2 * TRIM_EVERY_S)
+            has_torch = "libtorch" in Path(f"/proc/{daemon.process.pid}/maps").read_text()
+            print(f"After {after}: {resident(daemon) / 2**20:.0f} MiB; torch loaded: {has_torch}")
+
+        teach(wire, (photos(data, "train", VGA, 2) * 4)[:1000])
+        report("1,000 labelled frames with adaptation off")
+        wire.exchange(SAMPLE, questions(data, VGA, 2000), WINDOW)
+        report("2,000 unlabelled ones")
 
 
 if __name__ == "__main__":

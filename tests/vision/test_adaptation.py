@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edged.learners.classification.tails import trainable_tail
+from edged.samples import Sample
 from tests.vision.lessons import as_lessons, ask, classifier, lessons, right, teach
 from tests.vision.tiny import frame
 
@@ -104,6 +105,13 @@ def test_answering_and_forgetting_during_a_round(backbone, pairs, unseen):
         ask(busy, unseen[:1])
     assert busy.snapshot().blobs == adapted(quiet).snapshot().blobs
     assert ask(busy, unseen) == ask(quiet, unseen)
+
+
+def test_a_frame_encoded_while_adaptation_was_off_is_learned_but_not_buffered(backbone, serving):
+    (data,) = classifier(backbone, adapt=False).encode([frame(0, np.random.default_rng(0))])
+    before = serving.stats(), sum(summary.count for summary in serving.classes())
+    teach(serving, [(Sample(10**6, "old", 0, data), "0")])
+    assert (serving.stats(), sum(summary.count for summary in serving.classes()) - 1) == before
 
 
 def test_a_serving_snapshot_gives_the_same_answers(backbone, unseen, serving):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from edged.backbones import Backbone
 from edged.config.replay import ReplayConfig
 from edged.learners.classification.discriminant import Matrix
+from edged.learners.classification.frames import FrameCodec
 from edged.learners.classification.head import ClassHead
 from edged.learners.classification.replay.buffer import ReplayBuffer
 from edged.learners.classification.replay.state import nest, part
@@ -39,6 +40,7 @@ class Adaptation:
         self, backbone: Backbone, frozen: ClassHead, config: ReplayConfig, *, seed: int
     ) -> None:
         self._backbone, self._frozen, self._seed = backbone, frozen, seed
+        self._codec = FrameCodec(backbone)
         self._thread = ThreadPoolExecutor(1, "adaptation")
         # A step draws two batches.
         self._config = config.model_copy(update={"batch_size": max(2, config.batch_size // 2)})
@@ -62,7 +64,7 @@ class Adaptation:
 
     def consult(self, data: bytes, frozen: Matrix, truth: int | None) -> NDArray[np.float64] | None:
         """The second head's probabilities, if one is serving. It learns the truth, if given."""
-        if self._second is None:
+        if self._second is None or self._codec.lacks_trunk(data):
             return None
         probabilities = self._second.consult(data, frozen, truth)
         if self._second.lead <= 0:

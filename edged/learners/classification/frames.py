@@ -1,8 +1,8 @@
 """A frame as it is journalled and buffered: the backbone's outputs, at eight bits each.
 
 The layout is part of storage format 1. For each vector of the embedding, and then for the trunk's
-output if there is a tail: the lowest value and the step as little-endian float32, then a byte for
-each value.
+output if a tail is to be trained: the lowest value and the step as little-endian float32, then a
+byte for each value.
 """
 
 import math
@@ -41,15 +41,17 @@ class FrameCodec:
         ends = np.cumsum([_RANGE.size + width for width in backbone.widths]).tolist()
         self._starts, self._trunk_start = [0, *ends[:-1]], ends[-1]
 
-    def encode(self, frames: Sequence[NDArray[np.uint8]]) -> list[bytes]:
+    def encode(
+        self, frames: Sequence[NDArray[np.uint8]], *, with_trunk: bool = True
+    ) -> list[bytes]:
         return [
-            b"".join(map(_pack, embedding if trunk is None else [*embedding, trunk]))
-            for embedding, trunk in map(self._backbone.run, frames)
+            b"".join(map(_pack, [*vectors, trunk] if with_trunk and trunk is not None else vectors))
+            for vectors, trunk in map(self._backbone.run, frames)
         ]
 
-    def without_trunk(self, data: bytes) -> bytes:
-        """The shorter bytes that `vectors` can still read."""
-        return data[: self._trunk_start]
+    def lacks_trunk(self, data: bytes) -> bool:
+        """If so, `trunks` cannot read it."""
+        return self._backbone.trunk_shape is not None and len(data) == self._trunk_start
 
     def vectors(self, data: bytes) -> list[NDArray[np.float32]]:
         """One frame's embedding: a vector for each of the backbone's `widths`."""

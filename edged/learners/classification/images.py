@@ -74,7 +74,7 @@ class ImageClassifier:
         return self._backbone.input_size
 
     def encode(self, frames: Sequence[NDArray[np.uint8]]) -> list[bytes]:
-        return self._codec.encode(frames)
+        return self._codec.encode(frames, with_trunk=self._config.adapt)
 
     def predict(self, samples: Sequence[Sample]) -> list[Answer]:
         return [self._answer(data, self._points(data)) for data in map(_frame, samples)]
@@ -89,10 +89,8 @@ class ImageClassifier:
         if known_row is None:
             self._adaptation.stop_serving()  # It has not been tried on this class.
         row = self._lifetime.learn(points, label)
-        if self._config.adapt:
+        if self._config.adapt and not self._codec.lacks_trunk(data):  # `adapt` may have been off.
             self._adaptation.buffer.add(data, row, sample.id)
-        else:
-            data = self._codec.without_trunk(data)
         self._recent.append(_Lesson(sample.step, sample.id, sample.time, label, data))
         if is_milestone(self._lifetime.own_counts.total(), phase=-1):
             self._calibrate()
