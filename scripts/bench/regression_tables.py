@@ -30,6 +30,8 @@ class Results:
 
 
 def number(value):
+    if abs(value) >= 100_000:  # The linear model can diverge.
+        return f"{value:.0e}"
     return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
