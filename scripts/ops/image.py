@@ -37,7 +37,8 @@ def check(container, config, folder):
             *("--env", f"EDGED_MQTT__URL={broker.url}"),
             *("--env", f"EDGED_HTTP__LISTEN=127.0.0.1:{free_port()}"),
             *("--volume", f"{folder}/edged.toml:/etc/edged/edged.toml:ro"),
-            *("--volume", f"{folder}/cache:/var/cache/edged", container, "--"),
+            # Not at /var/cache/edged, which buildah may cover with the image's own VOLUME.
+            *("--env", "EDGED_CACHE=/cache", "--volume", f"{folder}/cache:/cache", container, "--"),
         ]
 
         def is_healthy():
