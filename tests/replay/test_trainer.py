@@ -8,7 +8,7 @@ import torch
 from edged.config.replay import ReplayConfig
 from edged.learners.classification.replay import mask
 from edged.learners.classification.replay.buffer import ReplayBuffer
-from edged.learners.classification.replay.graph import mlp
+from edged.learners.classification.replay.graph import convnet, mlp
 from edged.learners.classification.replay.methods import METHODS
 from edged.learners.classification.replay.network import Network
 from edged.learners.classification.replay.onnx_graph import read_graph
@@ -118,6 +118,13 @@ def test_the_backward_pass_ends_at_the_first_layer_that_trains():
     _, records = network.forward(network.tensor(np.ones((1, *INPUT_SHAPE), "f")), trainer.mask)
     assert list(records) == list(network.layers)[-2:]
     assert next(iter(records.values())).output.is_leaf
+
+
+@pytest.mark.parametrize(("sparsity", "layers"), [(0.75, 4), (0.9, 2)])
+def test_random_layers_are_left_out_only_at_high_sparsity(sparsity, layers):
+    trainer = Trainer(Network(convnet(0)), ReplayConfig(sparsity=sparsity), decoder(3, 32, 32))
+    trainer.rehearse(random_buffer(3, 32, 32).entries)
+    assert list(trainer.mask) == list(trainer.network.layers)[-layers:]
 
 
 def test_each_term_of_the_score_has_its_say():

@@ -12,17 +12,18 @@ from torch import Tensor
 from edged.config.replay import ReplayConfig
 from edged.learners.classification.replay.network import ALL, Channels, Network, Record
 
-_REACH = 1.75
+_PRETRAINED_REACH = 1.75
+_RANDOM_REACH = 4.0  # A layer left out stays random, so up to 75% sparsity none is.
 
 
 def plan(network: Network, records: Mapping[str, Record], sparsity: float) -> dict[str, int]:
     """How many channels of each layer train, so that 1 - `sparsity` of all weights do.
 
-    In a pretrained network they come from the last layers that hold `_REACH` times that share of
-    both the weights and the multiplications. Layers that start at random cannot be left out.
+    They come from the last layers that hold a multiple of that share, the reach, of both the
+    weights and the multiplications.
     """
     layers = network.layers
-    reach = _REACH * (1 - sparsity) if network.pretrained else 1
+    reach = (1 - sparsity) * (_PRETRAINED_REACH if network.pretrained else _RANDOM_REACH)
     weights = {name: layer.rows.numel() for name, layer in layers.items()}
     work = {name: records[name].output.numel() * layers[name].rows.shape[1] for name in layers}
     chosen: list[str] = []
