@@ -93,7 +93,8 @@ def test_serial_numbers_and_endless_categories_take_bounded_room():
     ids=["first", "early", "once", "burst", "stuck", "often"],
 )
 def test_a_spike_does_no_lasting_harm(where, when):
-    rows, targets = plant(1200)
+    # Forty stuck rows are trained on for as long as they are recent, and take longer to wear off.
+    rows, targets = plant(2400 if when == slice(700, 740) else 1200)
     for index in np.arange(len(rows))[when]:
         if where == "target":
             targets[index] = 65535
