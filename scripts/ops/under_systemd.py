@@ -128,10 +128,10 @@ def it_runs_with_the_drop_in_for_old_systemd(probe):
 
 
 def settings_that_cannot_start_are_taken_back(probe):
-    Path("/tmp/unfit.toml").write_text(
-        'device = "rig"\n' + exercise.REGRESSOR.replace('"y"', '"z"')
-    )
-    assert "running as it was before" in install("--config", "/tmp/unfit.toml", fails=True)
+    other_target = SETTINGS.partition(exercise.IMAGES)[0].replace('"y"', '"z"')
+    Path("/tmp/unfit.toml").write_text(other_target)
+    said = install("--config", "/tmp/unfit.toml", fails=True)
+    assert "running as it was before" in said, said
     assert CONFIG.read_text() == SETTINGS
 
 
