@@ -65,7 +65,7 @@ class Discriminant:
             sums[row] -= point
             counts[row] -= 1
         then = counts[rows][:, None]
-        offsets = points - sums[rows] / np.maximum(then, 1).astype(np.float32)
+        offsets = points - np.divide(sums[rows], np.maximum(then, 1), dtype=np.float32)
         whitened = offsets @ self._precision
         lengths = np.einsum("ij,ij->i", whitened, offsets)[:, None]
         overlaps = np.einsum("ij,ij->i", whitened, points)[:, None] - offsets @ self._weights.T
