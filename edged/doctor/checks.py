@@ -5,7 +5,7 @@ import platform
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -125,7 +125,7 @@ def board(settings: Settings) -> Iterator[Finding]:
     yield _weigh("board", text, worries)
 
 
-def _weigh(subject: str, text: str, worries: dict[str, object]) -> Finding:
+def _weigh(subject: str, text: str, worries: Mapping[str, object]) -> Finding:
     found = [worry for worry, applies in worries.items() if applies]
     return Finding("warn" if found else "ok", subject, " ".join([text, *found]))
 
