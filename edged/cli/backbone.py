@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from edged.cli.options import log_to_stderr
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -27,6 +29,7 @@ def run(args: argparse.Namespace) -> int:
     from edged.backbones.store import backbone_file, copy_backbone, open_backbone
     from edged.config.backbone import BackboneConfig
 
+    log_to_stderr()
     config = BackboneConfig(model=args.model or "default", size=args.size)
     backbone = open_backbone(config, keep_in=None, threads=1)
     path = copy_backbone(config, args.output) if args.output else backbone_file(config)

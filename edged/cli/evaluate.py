@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from edged.cli.options import positive_int
+from edged.cli.options import log_to_stderr, positive_int
 from edged.config.load import load_settings
 
 
@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from edged.evaluation.job import Job, evaluate
 
+    log_to_stderr()
     if args.plot:  # A missing extra is better found before the run than after it.
         from edged.evaluation.plots import plot_curves
 

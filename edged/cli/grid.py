@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import get_args
 
-from edged.cli.options import positive_int
+from edged.cli.options import log_to_stderr, positive_int
 from edged.config.load import load_settings
 from edged.config.replay import MOST_SPARSITY, MethodName
 from edged.errors import SetupError
@@ -56,6 +56,7 @@ def run(args: argparse.Namespace) -> int:
     from edged.evaluation import grid_report
     from edged.evaluation.grid import Grid, Plan
 
+    log_to_stderr()
     if args.out:  # A fault is better found before hours of runs than after them.
         importlib.import_module("matplotlib")
         try:

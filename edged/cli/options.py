@@ -5,6 +5,7 @@ from pathlib import Path
 
 from edged.config.load import load_settings
 from edged.config.settings import Settings
+from edged.config.telemetry import LogConfig
 
 USUAL_PLACES = (Path("edged.toml"), Path("/etc/edged/edged.toml"))
 
@@ -21,6 +22,13 @@ def add_config_option(parser: argparse.ArgumentParser) -> None:
 
 def settings_from(args: argparse.Namespace) -> Settings:
     return load_settings(args.config or next((p for p in USUAL_PLACES if p.exists()), None))
+
+
+def log_to_stderr() -> None:
+    """structlog would otherwise print among a command's results."""
+    from edged.daemon.logs import configure_logging
+
+    configure_logging(LogConfig())
 
 
 def positive_int(text: str) -> int:

@@ -31,7 +31,7 @@ class BufferedClient(Client):
         self._incoming, self._incoming_size = io.BytesIO(chunk), len(chunk)
         return self._incoming.read(bufsize)
 
-    def _sock_send(self, buf: bytes) -> int:
+    def _sock_send(self, buf: bytes | bytearray) -> int:
         if not self._gathering:
             return super()._sock_send(buf)
         self._outgoing += buf

@@ -84,7 +84,7 @@ def _regression_summary(scored: list[Scored]) -> dict[str, Any]:
 
 def _classification_summary(scored: list[Scored]) -> dict[str, Any]:
     seen = Counter(s.target for s in scored)
-    right = Counter(s.target for s in scored if best_class(s.answer) == s.target)
+    right = Counter[Target](s.target for s in scored if best_class(s.answer) == s.target)
     summary: dict[str, Any] = {
         "accuracy": right.total() / len(scored),
         "class_accuracy": {label: right[label] / count for label, count in seen.most_common()},
