@@ -20,6 +20,11 @@ class InputError(EdgedError):
         super().__init__(code, cause, remedy)
         self.id = id
 
+    def detached(self) -> "InputError":
+        """For keeping. A traceback would hold the whole batch until the next garbage collection."""
+        self.__context__ = self.__cause__ = None
+        return self.with_traceback(None)
+
 
 class SetupError(EdgedError):
     """The settings, installation or stored state do not allow this to start."""

@@ -42,7 +42,7 @@ class Decoder:
         try:
             return self._route(message)
         except InputError as error:
-            return [error.with_traceback(None)]
+            return [error.detached()]
 
     def _route(self, message: Message) -> list[Reading | InputError]:
         topic = message.topic

@@ -126,7 +126,7 @@ class ExistingTopics:
                 try:
                     results += self._read_row(message, row, bindings)
                 except InputError as error:
-                    results.append(error.with_traceback(None))
+                    results.append(error.detached())
         if rows and isinstance(last := rows[-1], PayloadRow):
             results += filter(None, (it.complaint(last) for it in bindings if it.unproven))
         return results

@@ -10,7 +10,7 @@ from edged.config.inputs import IMAGE, InputConfig
 from edged.config.limits import Limits
 from edged.errors import InputError
 from edged.ingest import documents, frames
-from edged.ingest.times import parse_time
+from edged.ingest.times import check_spelling, parse_time
 from edged.ingest.values import (
     LARGEST,
     NO_NUMBER,
@@ -83,7 +83,7 @@ class NativeTopics:
                 results.append(read(row, id))
             except InputError as error:
                 error.id = id
-                results.append(error.with_traceback(None))
+                results.append(error.detached())
         return results
 
     def _sample(
@@ -93,7 +93,10 @@ class NativeTopics:
         raw = row.pop(name, None)
         time = None
         if "time" in row:
-            time = parse_time(row.pop("time"), self._config.timezone, message.arrived)
+            stamp = row.pop("time")
+            time = parse_time(stamp, self._config.timezone, message.arrived)
+            if time is None and self._config.uses_time:
+                check_spelling(stamp)
         documents.check_fields(len(row), self._limits)
         if not (flat and not self._categories and all_numbers(row)):
             row = self._values(row)

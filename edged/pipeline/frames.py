@@ -30,7 +30,7 @@ def encode_frames(
                 max_pixels=limits.pixels,
             )
         except InputError as error:
-            results[index] = error
+            results[index] = error.detached()
     if frames:
         results.update(zip(frames, encoder.encode(list(frames.values())), strict=True))
     return results

@@ -1,6 +1,7 @@
 """A classifier of sensor rows: several voters over one replay buffer, weighed by their record."""
 
 import importlib
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
@@ -272,7 +273,9 @@ class SensorClassifier(Teachable):
     def _new_network(self) -> "RowNetwork":
         from edged.learners.classification.sensors.network import RowNetwork
 
+        owner = weakref.proxy(self)  # A cycle would keep a replaced model in memory.
+
         def decode(encoded: list[bytes]) -> Array:
-            return panel.standardise(self._scales, self._stored(encoded)).astype(np.float32)
+            return panel.standardise(owner._scales, owner._stored(encoded)).astype(np.float32)
 
         return RowNetwork(len(self._columns), self._replay, decode, self._seed)
