@@ -19,7 +19,7 @@ from edged.daemon.session import open_session, unlabelled_frame_test
 from edged.daemon.suspects import Suspects
 from edged.errors import EdgedError, InputError
 from edged.pipeline.pipeline import Outcome
-from edged.samples import Message
+from edged.samples import Event, Message
 from edged.telemetry.timings import Timings
 
 T = TypeVar("T")
@@ -159,13 +159,15 @@ class Worker:
             self._commit()
             self._handle(batch[len(batch) // 2 :])
             return
-        replies = self._outbox.predictions(outcome.events) + self._outbox.refusals(outcome.errors)
+        replies = [] if outcome.answered_early else self._outbox.predictions(outcome.events)
+        replies += self._outbox.refusals(outcome.errors)
         # The first copy of a repeat may not be on flash yet.
         must_store = outcome.has_labels or outcome.repeats > 0
         receipts = (delivery.receipt for delivery in batch if delivery.receipt)
         self.connection.send(replies, self._receipts.add(receipts, must_store=must_store))
         now = time.monotonic()
-        self.timings.answered(messages, now)
+        if not outcome.answered_early:
+            self.timings.answered(messages, now)
         if outcome.has_labels:
             self.timings.trained(now - started)
         self._model.record(outcome)
@@ -176,9 +178,14 @@ class Worker:
             return None
         if self._suspects.is_fatal(messages):
             return self._set_aside(messages, "it stopped the daemon every time it was delivered")
+
+        def answer_early(event: Event) -> None:
+            self.connection.send(self._outbox.predictions([event]))
+            self.timings.answered(messages, time.monotonic())
+
         try:
             with self._suspects.watching(messages), self.guard.step():
-                return self._model.pipeline.handle(messages)
+                return self._model.pipeline.handle(messages, answer_early)
         except Exception as error:
             self._recover()
             return None if len(messages) > 1 else self._set_aside(messages, repr(error))

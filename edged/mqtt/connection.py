@@ -6,9 +6,10 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import structlog
+from msgspec import Struct
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
@@ -28,14 +29,14 @@ POLL_S, BUSY_POLL_S = 1.0, 0.01
 log = structlog.get_logger()
 
 
-class Receipt(NamedTuple):
+class Receipt(Struct, frozen=True):
     """What acknowledges a QoS 1 message. Packet ids mean nothing on any other connection."""
 
     client: Client
     packet_id: int
 
 
-class Outgoing(NamedTuple):
+class Outgoing(Struct, frozen=True):
     topic: str
     payload: bytes | str
     qos: int = 0
@@ -107,11 +108,11 @@ class Connection:
             client = self._client
             if client is None or not client.is_connected():
                 return
-            for topic, payload, qos, retain in messages:
-                if self.accepts(topic, payload):
-                    client.publish(topic, payload, qos, retain)
+            for each in messages:
+                if self.accepts(each.topic, each.payload):
+                    client.publish(each.topic, each.payload, each.qos, each.retain)
                 else:
-                    log.error("message is larger than the broker accepts", topic=topic)
+                    log.error("message is larger than the broker accepts", topic=each.topic)
             for receipt in acks:
                 if receipt.client is client:
                     client.ack(receipt.packet_id, 1)

@@ -1,6 +1,6 @@
 """Decode, drop repeats, assemble, predict and learn, for one model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -32,6 +32,7 @@ class Outcome:
     entries: list[Entry] = field(default_factory=list)  # For the journal.
     has_labels: bool = False  # If so, the entries must be on flash before any acknowledgement.
     repeats: int = 0
+    answered_early: bool = False
     frames: list[tuple[Sample, bytes]] = field(default_factory=list)  # With the files they came as.
 
 
@@ -61,7 +62,10 @@ class Pipeline:
         """If not, labels only score the answers."""
         return not (self.frozen or self.is_replica)
 
-    def handle(self, messages: Sequence[Message]) -> Outcome:
+    def handle(
+        self, messages: Sequence[Message], answer_early: Callable[[Event], None] | None = None
+    ) -> Outcome:
+        """`answer_early` is given a lone labelled sample's answer before the sample is learned."""
         outcome = Outcome()
         readings: list[Reading] = []
         sources: list[Message | None] = []
@@ -75,11 +79,22 @@ class Pipeline:
         if self.decoder.changed:
             self.decoder.changed = False
             outcome.entries.append(DecoderState(self.decoder.snapshot()))
-        return self._process(readings, sources, outcome)
+        self._admit_all(readings, sources, outcome)
+        if answer_early and len(messages) == len(outcome.events) == 1:
+            (event,) = outcome.events
+            if event.asks and event.target is not None and self.learns:
+                (event.sample.answer,) = self.learner.predict([event.sample])
+                answer_early(event)
+                outcome.answered_early = True
+        self.run(outcome.events)
+        return outcome
 
     def process(self, readings: Sequence[Reading]) -> Outcome:
         """Take readings that came from a file."""
-        return self._process(readings, [None] * len(readings), Outcome())
+        outcome = Outcome()
+        self._admit_all(readings, [None] * len(readings), outcome)
+        self.run(outcome.events)
+        return outcome
 
     def teach(self, sample: Sample, label: str, arrived: float) -> Outcome:
         """Learn the class of a sample that has had its answer, even if it is no longer pending."""
@@ -89,9 +104,9 @@ class Pipeline:
         self.run(outcome.events)
         return outcome
 
-    def _process(
+    def _admit_all(
         self, readings: Sequence[Reading], sources: Sequence[Message | None], outcome: Outcome
-    ) -> Outcome:
+    ) -> None:
         encoded = self._encode_frames(readings) if self._takes_images else {}
         teaches_classes = self.learns and any(isinstance(r.target, str) for r in readings)
         classes = self._classes() if teaches_classes else None
@@ -107,11 +122,9 @@ class Pipeline:
                 admit(reading, frame, source, outcome)
             except InputError as error:
                 error.id = error.id or reading.id
-                outcome.errors.append((source, error))
+                outcome.errors.append((source, error.detached()))
             while warnings:
                 outcome.errors.append((source, warnings.popleft()))
-        self.run(outcome.events)
-        return outcome
 
     def _classes(self) -> set[Target]:
         return {summary.label for summary in cast(Correctable, self.learner).classes()}
@@ -240,7 +253,7 @@ class Pipeline:
         try:
             (self._admit if self.learns else self._admit_unlearned)(reading, None, None, outcome)
         except InputError as error:  # It was accepted once, so the settings must have changed.
-            outcome.errors.append((None, error))
+            outcome.errors.append((None, error.detached()))
 
     def fingerprint(self) -> dict[str, str]:
         return {**self.assembler.fingerprint(), **self.learner.fingerprint()}

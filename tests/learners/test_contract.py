@@ -1,10 +1,13 @@
 """One contract, for every learner that the settings can choose."""
 
+import gc
 import io
+import weakref
 
 import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
 from edged.config.limits import Limits
@@ -83,8 +86,10 @@ def test_batches_change_nothing_and_each_answer_comes_before_its_label(lessons):
     whole, single = build(kind), build(kind)
     answers = whole.learn(samples, targets)
     for sample, target, answer in zip(samples, targets, answers, strict=True):
-        assert single.predict([sample])[0].value == answer.value
-        single.learn([sample], [target])
+        (early,) = single.predict([sample])
+        assert early == answer
+        # The daemon publishes a lone sample's answer first, and hands it back with the label.
+        single.learn([replace(sample, answer=early) if sample.step % 2 else sample], [target])
     assert state(single) == state(whole)
 
 
@@ -124,3 +129,17 @@ def test_it_carries_on_without_its_buffer(lessons):
     damaged.restore(Snapshot(snapshot.arrays, snapshot.meta, [None] * len(snapshot.blobs)))
     damaged.learn(samples[60:], targets[60:])
     assert any(answer.value is not None for answer in damaged.predict(samples))
+
+
+def test_it_is_freed_without_a_garbage_collection(lessons):
+    """A replica replaces its learner again and again, and full collections are rare."""
+    kind, samples, targets = lessons
+    learner = build(kind)
+    learner.learn(samples, targets)
+    watch = weakref.ref(learner)
+    gc.disable()
+    try:
+        del learner
+        assert watch() is None
+    finally:
+        gc.enable()
