@@ -88,8 +88,9 @@ def models():
         settings = "".join(SENSOR_MODEL.replace("nox", name) for name in names)
         with running(settings) as (daemon, _, wire):
             topics = [f"{BASE}/{name}/sample" for name in names]
-            wire.exchange(topics * 500, payloads(rows(500 * count)), 500)
-            busy = wire.exchange(topics * (10_000 // count), payloads(rows(10_000, seed=1)), 500)
+            for topic in topics:  # A young model trains more often, so all are of one age.
+                wire.exchange(topic, payloads(rows(2500)), 500)
+            busy = wire.exchange(topics * 2000, payloads(rows(2000 * count, seed=1)), 500)
             lone = payloads(rows(1000, seed=2))
             singly = wire.exchange(topics * (1000 // count), lone, 1, pause=0.002)
             memory = resident(daemon) / MIB

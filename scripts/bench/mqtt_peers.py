@@ -13,9 +13,9 @@ def echo():
 
 
 def river_forest():
-    from river import forest
+    from river import forest, preprocessing
 
-    model = forest.ARFRegressor(seed=0)
+    model = preprocessing.StandardScaler() | forest.ARFRegressor(seed=0)
 
     def answer(payload):
         row = json.loads(payload)
