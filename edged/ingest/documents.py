@@ -41,6 +41,9 @@ def parse_json(payload: bytes, limits: Limits) -> Any:
 def _parse_printf_nan(payload: bytes, error: ValueError, limits: Limits) -> Any:
     if "recursion limit" in str(error):
         raise _too_deep(limits)
+    if payload.startswith((b"\xff\xd8\xff", b"\x89PNG")):
+        remedy = 'Send it to a model that has input = "image"'
+        raise InputError("bad_json", "This is an image, where JSON is due", remedy)
     if len(payload) < _SMALL:
         try:
             return from_json(_PRINTF_NAN.sub(lambda match: match[1] or b"NaN", payload))

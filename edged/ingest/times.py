@@ -2,7 +2,8 @@
 
 from datetime import datetime, tzinfo
 
-from edged.ingest.values import parse_number
+from edged.errors import InputError
+from edged.ingest.values import NO_NUMBER, parse_number, quote
 
 _YEAR_1971, _YEAR_2100 = 31_536_000, 4_102_444_800
 # Clock chips that have lost power start again in the year 2000.
@@ -49,8 +50,24 @@ def parse_time(raw: object, zone: tzinfo | None, near: float = 0) -> float | Non
         return None
     if ":" not in raw and (number := parse_number(raw)) is not None:
         return from_epoch(number)
+    moment = _from_iso(raw)
+    return from_datetime(moment, zone, near) if moment else None
+
+
+def check_spelling(raw: object) -> None:
+    """Refuse text in no known form. An unset clock's time is well spelled, and so is a blank."""
+    if not isinstance(raw, str) or raw.strip().lower() in NO_NUMBER:
+        return
+    if parse_number(raw) is None and not _from_iso(raw):
+        raise InputError(
+            "bad_time",
+            f"The time {quote(raw)} cannot be read, and this model depends on its samples' times",
+            "Write it as 2024-02-01T10:00:00Z or as Unix time, or leave it out to use its arrival",
+        )
+
+
+def _from_iso(text: str) -> datetime | None:
     try:
-        moment = datetime.fromisoformat(raw.strip().upper().replace(" UTC", "Z"))
+        return datetime.fromisoformat(text.strip().upper().replace(" UTC", "Z"))
     except ValueError:
         return None
-    return from_datetime(moment, zone, near)

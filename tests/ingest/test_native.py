@@ -89,6 +89,21 @@ def test_a_bad_row_is_named_and_the_others_go_on(inlet):
     assert [error.id for error in inlet.errors] == ["2", None]
 
 
+def test_an_image_for_a_sensor_model_is_named_as_one(inlet):
+    assert inlet.send("sample", b"\xff\xd8\xff\xe0\0\x10JFIF") == []
+    assert 'input = "image"' in str(inlet.errors[0])
+
+
+def test_an_unreadable_time_is_refused_only_where_it_would_change_the_answer(inlet):
+    forecast, arrival = Inlet(horizon="1h"), pytest.approx(NOON, abs=0.001)
+    row = {"time": "14.03.2026 10:00", "a": 1, "y": 1}
+    assert inlet.send("sample", row)[0].sample.time == arrival
+    assert forecast.send("sample", row) == []
+    for unset in ("1970-01-01T00:00:14", "48211", "", None):
+        assert forecast.send("sample", row | {"time": unset})[0].sample.time == arrival
+    assert forecast.codes == ["bad_time"]
+
+
 def test_long_ids_keep_every_digit(inlet):
     [event] = inlet.send("sample", {"id": 1800014400123456789, "a": 1})
     assert event.sample.id == "1800014400123456789"
