@@ -39,16 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
 
-    parser = argparse.ArgumentParser("edged", description="Continual learning over MQTT.")
-    parser.add_argument("--version", action="version", version=f"edged {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=f"{summary}.")
-        if argv and argv[0] == name:
-            module = importlib.import_module(f"edged.cli.{name}")
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    args = _parse(argv)
     try:
         return int(args.run(args))
     except EdgedError as error:
@@ -63,3 +54,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 1
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser("edged", description="Continual learning over MQTT.")
+    parser.add_argument("--version", action="version", version=f"edged {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary}.")
+        if argv and argv[0] == name:
+            module = importlib.import_module(f"edged.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+            # Plain parsing refuses values after an option, as in `ctl teach -m parts label=nut`.
+            return command.parse_intermixed_args(argv[1:])
+    return parser.parse_args(argv)
