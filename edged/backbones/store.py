@@ -40,7 +40,7 @@ def open_backbone(config: BackboneConfig, *, keep_in: Path | None, threads: int)
 
 def backbone_file(config: BackboneConfig) -> Path:
     """A file that is ready to run, fetched and exported first if the cache lacks it."""
-    source = _users_file(config)
+    source = config.file
     if source and not (source.is_file() and os.access(source, os.R_OK)):
         raise SetupError(
             "no_backbone_file",
@@ -78,18 +78,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edged"
 
 
-def _users_file(config: BackboneConfig) -> Path | None:
-    path = Path(config.model).expanduser()
-    return path if path.suffix.lower() in (".onnx", ".tflite") else None
-
-
 def _stem(config: BackboneConfig, content: object = None) -> str:
     settings = (config.model, config.size, config.mean, config.std, config.output, content)
     return f"backbone-{hashlib.sha256(repr(settings).encode()).hexdigest()[:12]}"
 
 
 def _kept_file(config: BackboneConfig, folder: Path) -> Path:
-    kept, source = _find(folder, _stem(config)), _users_file(config)
+    kept, source = _find(folder, _stem(config)), config.file
     if kept is None:
         made = backbone_file(config)
         return _store(folder, _stem(config), made.suffix, lambda to: shutil.copyfile(made, to))

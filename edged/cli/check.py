@@ -1,6 +1,8 @@
 """`edged check`"""
 
 import argparse
+import os
+import sys
 
 from edged.cli.options import add_config_option, settings_from
 
@@ -18,4 +20,9 @@ def run(args: argparse.Namespace) -> int:
     print(f"  state   {settings.storage.dir}")
     for name, model in settings.models.items():
         print(f"  model   {name}: {model.task} of {model.target!r} from {model.input}")
+        for key, file in (("history", model.history), ("backbone", model.backbone.file)):
+            # No error, since a model that has started once needs neither file.
+            if file and not os.access(file, os.R_OK):
+                warning = f"cannot read {file}, which the model needs for its first start"
+                print(f"edged: models.{name}.{key}: {warning}.", file=sys.stderr)
     return 0

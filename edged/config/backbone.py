@@ -1,11 +1,13 @@
 """Which feature extractor an image model uses."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
 from edged.config.base import Section
 
+FILE_SUFFIXES = (".onnx", ".tflite")
 _Spread = Annotated[float, Field(gt=0)]
 
 
@@ -41,6 +43,12 @@ class BackboneConfig(Section):
     device: Literal["auto", "cpu"] = Field(
         default="auto", description="`auto` runs on CUDA if ONNX Runtime has it."
     )
+
+    @property
+    def file(self) -> Path | None:
+        """The user's own file, unless `model` is a name."""
+        path = Path(self.model).expanduser()
+        return path if path.suffix.lower() in FILE_SUFFIXES else None
 
     @model_validator(mode="before")
     @classmethod

@@ -112,6 +112,8 @@ class InputConfig(Section):
         for name in self.trigger or ():
             if name not in self.topic_fields:
                 raise ValueError(f"trigger {name!r} should be one of the fields that have a topic")
+        if self.input == "image" and self.task == "regression":
+            raise ValueError('an image model gives classes, so set task = "classification"')
         if self.input == "image" and (self.features or self.categories or self.uses_time):
             raise ValueError("an image model has no features, horizon, lags or rates to set")
         return self

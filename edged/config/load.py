@@ -13,6 +13,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from edged.config.backbone import FILE_SUFFIXES
 from edged.config.settings import Settings
 from edged.errors import SetupError
 
@@ -27,6 +28,11 @@ PATH_SETTINGS = (
     "models.*.backbone",
     "models.*.backbone.model",
 )
+_REASONS = {
+    "missing": "is required",
+    "string_type": "should be text, in quotes",
+    **dict.fromkeys(("model_type", "dict_type"), "should be a table, as in { key = value }"),
+}
 
 
 def load_settings(path: Path | None, environ: Mapping[str, str] = os.environ) -> Settings:
@@ -86,7 +92,7 @@ def _anchor(table: dict[str, Any], keys: list[str], folder: Path) -> None:
         if len(keys) > 1 and isinstance(value, dict):
             _anchor(value, keys[1:], folder)
         elif len(keys) == 1 and isinstance(value, str):
-            is_name = key in ("backbone", "model") and not value.endswith((".onnx", ".tflite"))
+            is_name = key in ("backbone", "model") and not value.lower().endswith(FILE_SUFFIXES)
             table[key] = value if is_name else str(folder / _as_path(key, value))
 
 
@@ -142,12 +148,18 @@ def describe_faults(error: ValidationError) -> str:
 def _explain(fault: ErrorDetails) -> str:
     keys = [str(key) for key in fault["loc"] if key != "[key]"]
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    if fault["type"] == "missing":
-        reason = "is required"
-    elif fault["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(keys[-1].lower(), _names_under(keys[:-1]), n=1)
-        reason = "is not a setting" + (f" (did you mean {close[0]}?)" if close else "")
+    if fault["type"] == "extra_forbidden":
+        reason = f"is not a setting ({_hint(keys[:-1], keys[-1].lower())})"
+    reason = _REASONS.get(fault["type"], reason)
     return f"{'.'.join(keys)}: {reason}" if keys else reason
+
+
+def _hint(table: list[str], key: str) -> str:
+    if key in Settings.model_fields and table:  # TOML puts a key in the last table above it.
+        return f"put {key} above the first [table]"
+    names = _names_under(table)
+    close = difflib.get_close_matches(key, names, n=1)
+    return f"did you mean {close[0]}?" if close else f"there are {', '.join(names)}"
 
 
 def _names_under(keys: list[str]) -> list[str]:

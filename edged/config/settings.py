@@ -27,6 +27,15 @@ def _check_model_name(name: str) -> str:
     return name
 
 
+def _check_target(model: ModelConfig) -> ModelConfig:
+    if model.target == "id" and "id" not in model.topic_fields:
+        raise ValueError("`id` names a sample, so the target needs another name")
+    return model
+
+
+_ModelName = Annotated[Name, AfterValidator(_check_model_name)]
+
+
 class Settings(Section):
     """The top of the file."""
 
@@ -47,7 +56,7 @@ class Settings(Section):
     governor: GovernorConfig = Field(default_factory=GovernorConfig)
     log: LogConfig = Field(default_factory=LogConfig)
     limits: Limits = Field(default_factory=Limits)
-    models: dict[Annotated[Name, AfterValidator(_check_model_name)], ModelConfig] = Field(
+    models: dict[_ModelName, Annotated[ModelConfig, AfterValidator(_check_target)]] = Field(
         default={}, description="One `[models.<name>]` table for each model."
     )
 

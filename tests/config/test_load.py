@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from edged.cli import main
 from edged.config.load import load_settings
 from edged.errors import SetupError
 
@@ -53,10 +54,10 @@ def test_a_file_saved_on_windows_reads_the_same(load):
 def test_paths_are_relative_to_the_file(load, tmp_path):
     model = "[models.{}]\ntask = 'classification'\ninput = 'image'\nbackbone = '{}'\n"
     settings = load(
-        "storage.dir = 's'\n" + model.format("a", "n.onnx") + model.format("b", "small")
+        "storage.dir = 's'\n" + model.format("a", "n.ONNX") + model.format("b", "small")
     )
     assert settings.storage.dir == tmp_path / "s"
-    assert [m.backbone.model for m in settings.models.values()] == [f"{tmp_path}/n.onnx", "small"]
+    assert [m.backbone.model for m in settings.models.values()] == [f"{tmp_path}/n.ONNX", "small"]
 
 
 def test_utf16_is_named_as_the_cause(load):
@@ -69,6 +70,12 @@ def test_utf16_is_named_as_the_cause(load):
     [
         ('[mqtt]\nulr = "x"', r"mqtt.ulr: is not a setting \(did you mean url\?\)"),
         (MODEL + "sead = 1", r"models.Line-1.sead: is not a setting \(did you mean seed\?\)"),
+        ('[mqtt]\nhost = "x"', r"mqtt.host: is not a setting \(there are url, "),
+        (MODEL + 'device = "a"', r"put device above the first \[table\]"),
+        (MODEL + 'fields.a = "roof/a"', "fields.a: should be a table"),
+        ("mqtt.password = 1234", "mqtt.password: should be text, in quotes"),
+        (MODEL + 'input = "image"', "models.Line-1: an image model gives classes"),
+        (MODEL.replace("NOX", "id"), "models.Line-1: `id` names a sample"),
         ('[mqtt]\nurl = "http://x"', "mqtt.url: should look like"),
         ('[mqtt]\nkeepalive = "soon"', "mqtt.keepalive: should be seconds"),
         ('[mqtt]\nca_file = "/nowhere"', "mqtt.ca_file: "),
@@ -127,3 +134,16 @@ def test_check_loads_nothing_heavy(tmp_path):
         "assert not {'numpy', 'torch', 'paho'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+def test_check_warns_of_files_that_a_first_start_needs(tmp_path, capsys):
+    images = "[models.b]\ntask = 'classification'\ninput = 'image'\nbackbone = 'b.onnx'\n"
+    (settings := tmp_path / "edged.toml").write_text(f"{MODEL}history = 'a.csv'\n{images}")
+    assert main(["check", "-c", str(settings)]) == 0
+    history, backbone = capsys.readouterr().err.splitlines()
+    assert f"models.Line-1.history: cannot read {tmp_path}/a.csv" in history
+    assert f"models.b.backbone: cannot read {tmp_path}/b.onnx" in backbone
+    for name in ("a.csv", "b.onnx"):
+        (tmp_path / name).touch()
+    assert main(["check", "-c", str(settings)]) == 0
+    assert not capsys.readouterr().err
