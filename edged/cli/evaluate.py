@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     for name, report in result.reports.items():
         print(name)
         for measure, value in report.figures.items():
-            print(f"  {measure:<19} {value:.6g}")
+            print(f"  {measure:<19} {'undefined' if value is None else f'{value:.6g}'}")
     print(f"{result.samples_per_s:,.0f} samples a second")
     if args.plot:
         plot_curves(next(iter(result.reports.values())).curves, args.plot)

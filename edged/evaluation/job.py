@@ -123,6 +123,8 @@ def _stream(job: Job, source: Source, config: ModelConfig, settings: Settings) -
         more = f" and {len(features) - NAMES_SHOWN} more" if len(features) > NAMES_SHOWN else ""
         names = ", ".join(map(quote, features[:NAMES_SHOWN]))
         result.notes.append(f"Predicted {quote(config.target)} from {names}{more}.")
+    if not reports["stream"].figures["samples"]:
+        result.notes.append("Every answer came before the first label, so none was scored.")
     if test:
         reports["test"] = run.test(_progress(test, test, "testing"))
     result.refused = run.refused

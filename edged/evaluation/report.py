@@ -1,11 +1,12 @@
 """What an evaluation protocol gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 
 @dataclass
 class Report:
-    """Final figures by name, and curves of (rows learned, value) by name."""
+    """Final figures by name, None where undefined, and curves of (rows learned, value) by name."""
 
-    figures: dict[str, float]
+    figures: Mapping[str, float | None]
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)

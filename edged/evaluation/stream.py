@@ -48,7 +48,7 @@ class StreamRun:
         if not self._pipeline.learned:
             raise self._no_truths("nothing_learned", "Nothing could be learned")
         self._adapt()
-        report.figures = _known(scores)
+        report.figures = scores.figures()
         return report
 
     def test(self, records: Iterable[Record]) -> Report:
@@ -61,7 +61,7 @@ class StreamRun:
         scores = scores_for(self._pipeline.config.task)
         for answer, truth in self._outcomes(chain([first], remaining)):
             scores.add(answer, truth)
-        report = Report(_known(scores))
+        report = Report(scores.figures())
         if not report.figures["samples"]:
             raise self._no_truths("nothing_tested", "No test sample could be scored")
         return report
@@ -102,10 +102,10 @@ class StreamRun:
             pass
 
     def _plot(self, report: Report, position: int, recent: Scores) -> None:
-        known = _known(recent) | self._pipeline.learner.stats()
+        known = recent.figures() | self._pipeline.learner.stats()
         for name in ("r2", "accuracy", "prototypes", "classes"):
-            if name in known:
-                report.curves.setdefault(name, []).append((position, known[name]))
+            if (value := known.get(name)) is not None:
+                report.curves.setdefault(name, []).append((position, value))
 
     def _no_truths(self, code: str, result: str) -> InputError:
         config = self._pipeline.config
@@ -114,10 +114,6 @@ class StreamRun:
         cause += " while learn_when holds" if config.learn_when else ""
         cause = (self.first_refusal or cause).removesuffix(".")
         return InputError(code, f"{result} ({cause})", "Check the file and the target")
-
-
-def _known(scores: Scores) -> dict[str, float]:
-    return {name: value for name, value in scores.figures().items() if value is not None}
 
 
 def _delayed(readings: Iterator[Reading], delay: int) -> Iterator[Reading]:

@@ -45,6 +45,31 @@ def test_a_delayed_label_is_not_known_any_sooner(evaluate, tmp_path):
     assert late["samples"] == 600 - 25
 
 
+def test_an_undefined_figure_is_null_and_not_absent(evaluate, boiler, tmp_path):
+    unscored = evaluate(boiler("a.csv", 30), "--delay", 100)["stream"]
+    assert [unscored[name] for name in ("mae", "mse", "r2", "coverage")] == [None] * 4
+    (table := tmp_path / "flat.csv").write_text("a,b\n" + "3,5\n1,5\n" * 10)
+    assert evaluate(table)["stream"]["r2"] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "figure"),
+    [
+        ("fault", ["0.0", "1.0"], "accuracy"),
+        ("Label", [0, 1, 2], "accuracy"),
+        ("class", [-1, 1], "accuracy"),
+        ("people", [0, 1, 2], "mae"),
+        ("people", [2, 3], "mae"),
+        ("label", [0.5, 1, 2], "mae"),
+        ("label", range(60), "mae"),
+    ],
+)
+def test_numbered_classes_are_told_from_amounts(evaluate, tmp_path, name, values, figure):
+    rows = "".join(f"{float(value) + 0.25},{value}\n" for value in values)
+    (table := tmp_path / "a.csv").write_text(f"x,{name}\n{rows * 5}")
+    assert figure in evaluate(table)["stream"]
+
+
 class Lookup:
     """Answers with the target last taught for the same features, so a right score has no error."""
 

@@ -106,7 +106,7 @@ def test_gaps_and_sentinels_are_missing(table):
         (["TRUE", "false"], "classification"),
         (["0", "1"], "classification"),
         (["0", "1", "2"], "regression"),
-        (["0.0", "1.0"], "regression"),
+        (["0.0", "1.0"], "classification"),  # As pandas writes flags that have gaps.
     ],
 )
 def test_the_task_is_inferred(table, cells, task):

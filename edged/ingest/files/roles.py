@@ -11,10 +11,12 @@ from edged.ingest.files.cells import NO_CELL
 from edged.ingest.files.columns import Column
 from edged.ingest.files.source import Task
 from edged.ingest.files.table import Table
-from edged.ingest.values import quote
+from edged.ingest.values import parse_number, quote
 
 _MANY = 20
 _HALF_HOUR = 1800
+_CLASS_COLUMNS = {"label", "class", "category"}
+_MOST_NUMBERED_CLASSES = 50
 _REMARKS = {"remark", "remarks", "note", "notes", "comment", "comments", "description"}
 
 
@@ -46,13 +48,15 @@ def infer_task(table: Table, target: Column) -> Task:
         )
     if target.kind in ("text", "switch"):
         return "classification"
-    flags, seen = {"0", "1"}, set()
+    most = _MOST_NUMBERED_CLASSES if target.name.lower() in _CLASS_COLUMNS else 2
+    seen = set()
     for _, row in table.rows():
         if (cell := row[target.index].lower()) not in NO_CELL:
-            seen.add(cell)
-            if cell not in flags:
+            seen.add(number := parse_number(cell))
+            if number is None or not number.is_integer() or len(seen) > most:
                 return "regression"
-    return "classification" if seen == flags else "regression"
+    are_numbered = target.name.lower() in _CLASS_COLUMNS and 1 < len(seen) <= table.count / 2
+    return "classification" if seen == {0, 1} or are_numbered else "regression"
 
 
 def _why_left_out(table: Table, column: Column) -> str | None:
