@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edged.learners.regression.columns import CATEGORIES_PER_FEATURE
-from tests.regression.plant import Pupil, having, lacking, mae, plant, taught
+from tests.regression.plant import Pupil, coverage, having, lacking, mae, plant, taught
 
 EXAM = plant(300, seed=99)
 GOOD = 0.2  # The noise alone gives 0.08, and the mean target 2.1.
@@ -40,6 +40,22 @@ def test_a_feature_that_is_sometimes_missing_widens_the_interval():
     assert pupil.error(gappy, EXAM[1]) < 0.75
     full, partial = (np.mean([it.details["std"] for it in pupil.ask(x)]) for x in (EXAM[0], gappy))
     assert partial > 2 * full
+
+
+@pytest.mark.parametrize("name", ["air", "load"])
+def test_the_first_gap_in_a_feature_widens_the_interval(name):
+    answers = taught(*plant(2000)).ask(lacking(EXAM[0], name))
+    assert coverage(answers, EXAM[1]) > 0.8
+    width = np.mean([it.details["upper"] - it.details["lower"] for it in answers])
+    assert width < 6 * mae(answers, EXAM[1])
+
+
+def test_a_feature_far_out_of_range_widens_the_interval():
+    loads = np.random.default_rng(0).uniform(30, 100, 1500)
+    pupil = taught([{"load": load} for load in loads], loads + np.sin(1e3 * loads))
+    usual, *far = pupil.ask([{"load": load} for load in (60.0, -20.0, 125.0, 150.0, 220.0)])
+    assert usual.details["upper"] - usual.details["lower"] < 4
+    assert coverage(far, np.array([-20, 125, 150, 220])) == 1
 
 
 @pytest.mark.parametrize("before", [None, 5.0], ids=["appears", "was constant"])

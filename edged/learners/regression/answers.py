@@ -1,6 +1,7 @@
 """Turns the network's mixtures into corrected, calibrated answers, and learns how they fared."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from edged.config.regression import RegressionConfig
 from edged.learners.regression import ranges
 from edged.learners.regression.arrays import Array, State, clip, nest, within
-from edged.learners.regression.calibration import Calibration, scores
+from edged.learners.regression.calibration import MISS, Calibration, scores
 from edged.learners.regression.correction import Correction
 from edged.learners.regression.mixture import Mixture
 from edged.learners.regression.trail import CLUES
@@ -33,6 +34,8 @@ class Answers:
         self._config = config
         self._calibration = Calibration(config.quantiles)
         self._correction = Correction(config.quantiles)
+        levels = (MISS, 1 - MISS, *config.quantiles)
+        self._normal_points = np.array([NormalDist().inv_cdf(level) for level in levels])
         self._usual_reach = 1.0  # Twice the mean error, which is about what a 90% interval needs.
 
     def nothing(self) -> Answer:
@@ -40,9 +43,18 @@ class Answers:
         return Answer(None, dict.fromkeys(("lower", "upper", "std", *asked)))
 
     def make(
-        self, mixture: Mixture, centre: float, scale: float, clues: Array | None, ages: Array | None
+        self,
+        mixture: Mixture,
+        centre: float,
+        scale: float,
+        clues: Array | None,
+        ages: Array | None,
+        doubt: Array | None,
     ) -> list[Answer]:
-        """`clues` are what the latest errors say about each row, and `ages` how old they are."""
+        """`clues` are what the latest errors say about each row, and `ages` how old they are.
+
+        `doubt` is a standard deviation to add to each row's own.
+        """
         std, points = mixture.shape
         reach = np.maximum(points[:, ::2] * _OUTWARD, LEAST_REACH * std[:, None])
         reach = np.minimum(reach, MOST_REACH) + FLOOR * self._usual_reach
@@ -61,6 +73,10 @@ class Answers:
             memos[:, OWN_LIMITS], memos[:, CLUE] = own_limits[:, :2], clues
 
         offsets = scale * limits * np.where(limits < 0, reach[:, :1], reach[:, 1:])
+        if doubt is not None:
+            more = scale * doubt[:, None] * self._normal_points
+            together = np.copysign(np.hypot(offsets, more), more)
+            offsets = np.where(np.sign(offsets) == np.sign(more), together, offsets + more)
         # Calibration widens the interval, and so the whole mixture, by this much.
         stretch = (offsets[:, 1] - offsets[:, 0]) / (reach[:, 0] + reach[:, 1])
         value = centre + scale * value

@@ -11,6 +11,7 @@ from edged.learners.regression.arrays import Array, Saved, State, nest, times, w
 from edged.learners.regression.columns import Columns
 from edged.learners.regression.drift import Drift
 from edged.learners.regression.encoding import Carry, Encoding
+from edged.learners.regression.familiar import Familiar
 from edged.learners.regression.memory import make_memory
 from edged.learners.regression.memory.base import Scene
 from edged.learners.regression.mixture import Mixture
@@ -59,6 +60,7 @@ class Model(Saved):
         self.replayed = 0.0  # The share of the last loss that came from the memory.
         self.settled_steps = 0  # Since the mapping last changed.
         self.centre = self.scale = 0.0  # Of the target.
+        self._familiar: Familiar | None = None
 
     def batch_size(self) -> int:
         """A young network trains after every label, and a long settled one least often."""
@@ -69,6 +71,12 @@ class Model(Saved):
     def forecast(self, table: Array, product: Callable[[Array, Array], Array] = times) -> Mixture:
         """Mixtures over the standardised target."""
         return Mixture(*self._network.serve(self.encoding(table), product))
+
+    def doubt(self, table: Array, mixture: Mixture) -> Array | None:
+        """The deviation that the mixtures lack because their rows are unfamiliar, if any."""
+        if self._familiar is None:
+            self._familiar = Familiar(self.window.table, self.memory.points[:, :-1], self.encoding)
+        return self._familiar.doubt(table, mixture, self.forecast)
 
     def hindsight(self) -> tuple[Mixture, Array, Array]:
         """What it now says of the recent rows, their targets, and their steps, in that order."""
@@ -84,6 +92,7 @@ class Model(Saved):
     def train(self, rows: Sequence[Row], targets: Array, steps: Array, surprises: Array) -> None:
         """Learn one batch. `surprises` marks the labels that the network did not expect."""
         self.labels_seen += len(rows)
+        self._familiar = None
         self._admit(rows)
         table = self.columns.table(rows)
         self.window.add(table, targets, steps, self.memory.points[:, -1])
@@ -205,6 +214,7 @@ class Model(Saved):
 
     def load(self, state: Mapping[str, Array]) -> None:
         super().load(state)
+        self._familiar = None
         for name, part in self._parts().items():
             part.load(within(state, name))
         self.memory = make_memory(self._config)

@@ -50,7 +50,7 @@ class Regressor:
         for start in range(0, len(samples), CHUNK):
             chunk = samples[start : start + CHUNK]
             summary = self._trail.summary() if self._trail.active else None
-            answers += self._answer(chunk, self._forecast(chunk), summary)
+            answers += self._answer(chunk, *self._forecast(chunk), summary)
         return answers
 
     def learn(self, samples: Sequence[Sample], targets: Sequence[Target]) -> list[Answer]:
@@ -63,17 +63,19 @@ class Regressor:
                 self._train()
         return answers
 
-    def _forecast(self, samples: Sequence[Sample]) -> Mixture:
-        rows = cast(list[Row], [sample.inputs for sample in samples])
-        return self._model.forecast(self._model.columns.table(rows))
+    def _forecast(self, samples: Sequence[Sample]) -> tuple[Array, Mixture]:
+        table = self._model.columns.table(cast(list[Row], [sample.inputs for sample in samples]))
+        return table, self._model.forecast(table)
 
     def _answer(
-        self, samples: Sequence[Sample], mixture: Mixture, summaries: Array | None
+        self, samples: Sequence[Sample], table: Array, mixture: Mixture, summaries: Array | None
     ) -> list[Answer]:
         clues = ages = None
         if summaries is not None:
             clues, ages = self._trail.clues(summaries, mixture, _steps(samples))
-        return self._answers.make(mixture, self._model.centre, self._model.scale, clues, ages)
+        model = self._model
+        doubt = model.doubt(table, mixture)
+        return self._answers.make(mixture, model.centre, model.scale, clues, ages, doubt)
 
     def _hold(self, samples: Sequence[Sample], targets: Sequence[Target]) -> list[Answer]:
         """Answer labelled samples that fall between two training steps, and keep them."""
@@ -81,13 +83,13 @@ class Regressor:
         answers = [sample.answer for sample in samples if sample.answer is not None]
         unanswered = len(answers) < len(samples)
         if self._trail.active:
-            mixture, raw = self._forecast(samples), np.array(values)
+            (table, mixture), raw = self._forecast(samples), np.array(values)
             sound = self._model.window.is_sound(raw)
             summaries = self._trail.extend(
                 mixture.mean, self._model.standardise(raw), _steps(samples), sound
             )
             if unanswered:
-                answers = self._answer(samples, mixture, summaries)
+                answers = self._answer(samples, table, mixture, summaries)
         elif unanswered:
             answers = self.predict(samples)
         answers = [sample.answer or made for sample, made in zip(samples, answers, strict=True)]
