@@ -116,9 +116,18 @@ class Worker:
             log.error("model stopped", model=self.name, reason=self._failure, exc_info=is_bug)
         finally:
             self.state = "stopped"
-            self.connection.close()
             self._on_change()
             self._model.close()
+            if self._failure and not self._model.is_replica:  # The others must get its share.
+                self._refuse_all(self._failure)
+            self.connection.close()
+
+    def _refuse_all(self, reason: str) -> None:
+        """Tell senders why. Nothing is acknowledged, so the broker delivers it again later."""
+        error = InputError("model_stopped", "This model has stopped", reason.removesuffix("."))
+        while not self._stopping.is_set():
+            refused = [(each.message, error) for each in self._take(IDLE_WAKE_S)]
+            self.connection.send(self._outbox.refusals(refused))
 
     def _turn(self) -> None:
         self.last_progress = time.monotonic()

@@ -92,6 +92,7 @@ def test_a_changed_target_stops_that_model_alone_and_resets_nothing(start, probe
     assert "target was 'y' and is now 'x0'" in stopped["problem"]
     assert probe.stats("other")["state"] == "running"
     probe.send("nox/sample", list(rows(2, start=40)))
+    assert stopped["problem"] in probe.wait("nox/error")[0]["message"]
     daemon.stop()
 
     daemon.config.write_text(TWO_MODELS.replace('"y"', '"y"\nseed = 5', 1))
