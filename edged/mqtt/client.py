@@ -3,8 +3,9 @@
 import io
 from typing import Any
 
-from paho.mqtt.client import Client
-from paho.mqtt.enums import MQTTErrorCode
+from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.properties import VariableByteIntegers
 
 CHUNK_BYTES = 65536
 
@@ -21,6 +22,8 @@ class BufferedClient(Client):
         self._incoming, self._incoming_size = io.BytesIO(), 0
         self._outgoing = bytearray()
         self._gathering = True
+        self._version = self._protocol
+        self._unwatched = MQTTMessageInfo(0)
         # With this callback set, paho queues packets and leaves the writing to its caller.
         self.on_socket_register_write = lambda *_: None
 
@@ -36,6 +39,28 @@ class BufferedClient(Client):
             return super()._sock_send(buf)
         self._outgoing += buf
         return len(buf)
+
+    def _handle_publish(self) -> MQTTErrorCode:
+        """Leave MQTT 5 properties at the head of the payload: paho is slow to parse even none."""
+        self._protocol = MQTTProtocolVersion.MQTTv311
+        try:
+            return super()._handle_publish()
+        finally:
+            self._protocol = self._version
+
+    def _handle_on_message(self, message: MQTTMessage) -> None:
+        self._protocol = self._version
+        if self._version == MQTTProtocolVersion.MQTTv5:
+            sizes = VariableByteIntegers.decode(message.payload[:4])  # type: ignore[no-untyped-call]
+            message.payload = message.payload[sum(sizes) :]  # The properties, and their length.
+        super()._handle_on_message(message)
+
+    def post(self, topic: str, payload: bytes | str, qos: int, retain: bool) -> None:
+        """Publish, sparing paho the lock that it makes for each message's sender to wait on."""
+        if qos or isinstance(payload, str):
+            self.publish(topic, payload, qos, retain)
+        else:
+            self._send_publish(0, topic.encode(), payload, retain=retain, info=self._unwatched)
 
     @property
     def has_unsent(self) -> bool:

@@ -110,7 +110,7 @@ class Connection:
                 return
             for each in messages:
                 if self.accepts(each.topic, each.payload):
-                    client.publish(each.topic, each.payload, each.qos, each.retain)
+                    client.post(each.topic, each.payload, each.qos, each.retain)
                 else:
                     log.error("message is larger than the broker accepts", topic=each.topic)
             for receipt in acks:

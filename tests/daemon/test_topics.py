@@ -3,7 +3,10 @@
 import json
 from datetime import UTC, datetime
 
+import paho.mqtt.client as paho
 import pytest
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from scripts.rig import BASE, Broker, Probe, wait_until
 from scripts.trials.common import SENSOR_MODEL, rows
@@ -134,6 +137,18 @@ def test_a_reply_too_large_for_the_broker_becomes_an_error(start, tmp_path):
         with Probe(strict) as probe:
             start(broker=strict)
             assert probe.request("stats")["code"] == "too_large"
+
+
+@pytest.mark.parametrize("size", [1, 300])
+def test_a_publishers_mqtt_5_properties_are_passed_over(start, probe, broker, size):
+    start()
+    properties = Properties(PacketTypes.PUBLISH)
+    properties.UserProperty = "site", "x" * size
+    sender = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5)
+    sender.connect("127.0.0.1", broker.port)
+    sender.loop()
+    sender.publish(f"{BASE}/nox/sample", '{"id": "a", "x": 1}', properties=properties)
+    assert probe.wait("nox/prediction")[0]["id"] == "a"
 
 
 def test_telemetry_and_status(start, probe, broker):
