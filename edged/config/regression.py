@@ -63,7 +63,7 @@ class RegressionConfig(Section):
         description="Most labels between training steps. Fewer when young or after drift.",
     )
     revisit: int = Field(
-        default=32,
+        default=96,
         ge=0,
         le=512,
         description="Rows drawn again from the latest 256 for each training batch.",

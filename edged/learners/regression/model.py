@@ -1,6 +1,7 @@
 """The lasting part of the regressor: the network, and the memory that it rehearses."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,13 @@ from edged.samples import Row
 
 REFIT_EVERY = 256  # Labels between looks at the ranges, once eight times as many have been seen.
 EAGER_UNTIL = 512
-GROWTH = 32  # The batch starts at one label, and grows by one with each this many.
-ALERT_BATCH, CALMING = 8, 6  # After a change it is this, and grows by one with each few steps.
+GROWTH = 64  # The batch starts at one label, and grows by one with each this many.
+ALERT_BATCH, CALMING = 16, 2  # After a change it is this, and grows by one with each few steps.
 STILL_CHANGING = 64  # Training steps.
 FULL_BATCH = 32  # A smaller one is made up to this with recent rows.
 TARGET_LIMIT = 32.0
-AVERAGE_SHARE = 0.1
+# Of the steps since a change, over which weights are averaged. A stream in streaks is moving on.
+AVERAGE_SHARE, AVERAGE_SHARE_IN_STREAKS = 0.15, 0.04
 UPHEAVAL = 8  # A target whose scale changes by this factor gets a new network.
 
 
@@ -41,6 +43,7 @@ class Model(Saved):
         "centre",
         "scale",
         "spikes",
+        "unremembered",
         "replayed",
     )
 
@@ -57,6 +60,7 @@ class Model(Saved):
         self.network_born = 0  # In labels seen.
         self.scale_at_birth = 0.0
         self.spikes = 0
+        self.unremembered = 0  # Recent rows that the memory has yet to see.
         self.replayed = 0.0  # The share of the last loss that came from the memory.
         self.settled_steps = 0  # Since the mapping last changed.
         self.centre = self.scale = 0.0  # Of the target.
@@ -89,7 +93,15 @@ class Model(Saved):
     def standardise(self, targets: Array) -> Array:
         return ranges.standardise(targets, self.centre, self.scale, TARGET_LIMIT)
 
-    def train(self, rows: Sequence[Row], targets: Array, steps: Array, surprises: Array) -> None:
+    def train(
+        self,
+        rows: Sequence[Row],
+        targets: Array,
+        steps: Array,
+        surprises: Array,
+        *,
+        in_streaks: bool,
+    ) -> None:
         """Learn one batch. `surprises` marks the labels that the network did not expect."""
         self.labels_seen += len(rows)
         self._familiar = None
@@ -115,12 +127,21 @@ class Model(Saved):
             self._random,
         )
         self._watch_for_drift(scene, surprises[sound])
-        novel = self.memory.observe(scene)
+        if self._remember(scene) or not self._config.train_only_on_novelty:
+            self._rehearse(scene, AVERAGE_SHARE_IN_STREAKS if in_streaks else AVERAGE_SHARE)
+
+    def _remember(self, scene: Scene) -> bool:
+        """Say whether a row was new. Small batches are gathered: each costs as much as a large."""
+        self.unremembered = min(self.unremembered + int(scene.fresh), len(scene.recent))
+        may_wait = self.settled_steps and not self._config.train_only_on_novelty
+        if may_wait and self.unremembered < min(self._config.batch, self.labels_seen // 16):
+            return False
+        novel = self.memory.observe(replace(scene, fresh=self.unremembered))
+        self.unremembered = 0
         # Doubt comes second, since this batch too may have begun before the change.
         if not self.settled_steps:
             self.memory.doubt()
-        if novel or not self._config.train_only_on_novelty:
-            self._rehearse(scene)
+        return novel
 
     def _admit(self, rows: Sequence[Row]) -> None:
         if change := self.columns.admit(rows, self.labels_seen):
@@ -185,7 +206,7 @@ class Model(Saved):
         if found or (self.drift.signal == 1 and self.settled_steps >= STILL_CHANGING):
             self.settled_steps = 0
 
-    def _rehearse(self, scene: Scene) -> None:
+    def _rehearse(self, scene: Scene, average_share: float) -> None:
         config = self._config
         real = scene.fresh_rows
         if config.revisit:
@@ -204,7 +225,7 @@ class Model(Saved):
         self.replayed = float(weights[len(real) :].sum())
         self.steps += 1
         self.settled_steps += 1
-        horizon = min(1 + AVERAGE_SHARE * self.settled_steps, config.averaging)
+        horizon = min(1 + average_share * self.settled_steps, config.averaging)
         inputs, targets = self.encoding(batch[:, :-1]), self.standardise(batch[:, -1])
         self._network.train(inputs, targets, weights, 1 / horizon)
 

@@ -13,10 +13,10 @@ from edged.learners.regression.arrays import Array, State, nest, within
 
 BLOCK_ROWS = 176  # Longer matrices are cut up, so that cost grows linearly with their rows.
 MOMENTUM, SQUARES, COVARIANCE = 0.9, 0.99, 0.98
-REFRESH_EVERY = 16
+REFRESH_EVERY = 32
 # Keeps the moments of unused weights from decaying into denormal numbers, which are slow.
 FLOOR = 1e-12
-COVARIANCE_EVERY = 2
+COVARIANCE_EVERY = 4
 # It starts as Adam: the first gradients span few directions, and SOAP would creep along them.
 PLAIN_STEPS = 100
 

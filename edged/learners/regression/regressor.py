@@ -15,7 +15,7 @@ from edged.learners.regression.trail import Trail
 from edged.samples import Answer, Row, Sample, Target
 
 CHUNK = 256  # Rows answered at once, which keeps the temporary arrays small.
-LOOK_EVERY = 4  # Training steps.
+LOOK_EVERY = 256  # Labels between looks for streaks of errors, and a quarter of it during one.
 
 
 class Labelled(NamedTuple):
@@ -105,12 +105,13 @@ class Regressor:
         model, targets = self._model, np.array(values)
         sound = model.window.is_sound(targets)
         surprises = self._answers.review(memos, targets, sound, model.window.spacing())
-        model.train(rows, targets, np.array(steps), surprises)
+        model.train(rows, targets, np.array(steps), surprises, in_streaks=self._trail.active)
         if model.network_born == model.labels_seen:  # Its forerunner's errors say nothing of it.
             self._answers = Answers(self._config)
-        # While errors come at random, an occasional look for streaks is enough.
-        looks = self._trail.active or model.labels_seen // len(rows) % LOOK_EVERY == 0
-        if self._config.correction and looks:
+        # A young network changes fast, so its errors are looked at more often.
+        age = model.labels_seen - model.network_born
+        every = min(2 ** (age // 16).bit_length(), LOOK_EVERY) // (4 if self._trail.active else 1)
+        if self._config.correction and age % max(every, 1) < len(rows):
             self._trail.rebuild(*model.hindsight())
 
     def adapt(self) -> bool:
