@@ -165,6 +165,11 @@ class Model(Saved):
         eager = self.labels_seen < EAGER_UNTIL
         if refit := before.refitted(table[:, :-1], latest[:, :-1], self._config.bins, eager=eager):
             self._use(*refit)
+            came = (before.scale == 0) & (self.encoding.scale > 0)
+            went = self.encoding.gappy & ~before.gappy
+            if not eager and ((came | went) & self.encoding.numeric).any():
+                # There is much to learn, as after a change, but 0 would doubt the prototypes too.
+                self.settled_steps = min(self.settled_steps, 1)
             if (woken := self.encoding.woken(before.scale)).any():
                 size = min(1, 16 / (self.steps + 1))
                 self._network.wake_inputs(woken, size, self._random)

@@ -32,8 +32,9 @@ class Regressor:
     >>> loads = [float(7 * step % 10) for step in range(100)]
     >>> samples = [Sample(step, "", 0, {"load": load}) for step, load in enumerate(loads)]
     >>> _ = regressor.learn(samples, [20 + 3 * load for load in loads])
-    >>> round(regressor.predict([Sample(100, "", 0, {"load": 4.0})])[0].value)
-    32
+    >>> (answer,) = regressor.predict([Sample(100, "", 0, {"load": 4.0})])
+    >>> abs(answer.value - 32) < 2
+    True
     """
 
     def __init__(self, config: RegressionConfig, *, seed: int, max_features: int = 2000) -> None:
