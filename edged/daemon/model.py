@@ -18,7 +18,7 @@ from edged.daemon.teaching.undo import UndoLog
 from edged.errors import InputError
 from edged.ingest.files import open_for_model, to_reading
 from edged.learners.classification.corrections import RecentSample
-from edged.learners.protocol import AdaptsAside, Learner
+from edged.learners.protocol import Learner
 from edged.mqtt.topics import Topics
 from edged.pipeline.corrections import classifier_of
 from edged.pipeline.entries import Correction, encode_entries
@@ -187,10 +187,8 @@ class Model:
 
     def adapt(self, give_way: Callable[[], bool]) -> bool:
         """Do one step of background training, or return False if none is wanted."""
-        was_adapting, learner = self._is_adapting, self.pipeline.learner
-        self._is_adapting = self.pipeline.learns and (
-            learner.adapt_until(give_way) if isinstance(learner, AdaptsAside) else learner.adapt()
-        )
+        was_adapting = self._is_adapting
+        self._is_adapting = self.pipeline.learns and self.pipeline.learner.adapt(give_way)
         self.refinements += was_adapting and not self._is_adapting
         return self._is_adapting
 

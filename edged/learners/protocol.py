@@ -35,8 +35,11 @@ class Learner(Protocol):
         leaves the weights not finite.
         """
 
-    def adapt(self) -> bool:
-        """Do one short step of background training, or return False if none is wanted."""
+    def adapt(self, give_way: Callable[[], bool] | None = None) -> bool:
+        """Do one short step of background training, or return False if none is wanted.
+
+        A step that has a thread of its own is left to finish there once `give_way` is true.
+        """
 
     def stats(self) -> dict[str, float]:
         """Gauges for telemetry, such as `prototypes` or `buffer_samples`."""
@@ -47,14 +50,6 @@ class Learner(Protocol):
     def snapshot(self) -> Snapshot: ...
 
     def restore(self, snapshot: Snapshot) -> None: ...
-
-
-@runtime_checkable
-class AdaptsAside(Protocol):
-    """A learner whose background training has a thread of its own."""
-
-    def adapt_until(self, give_way: Callable[[], bool]) -> bool:
-        """As `adapt`, but once `give_way` is true the step is left to finish by itself."""
 
 
 @runtime_checkable

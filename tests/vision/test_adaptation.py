@@ -98,10 +98,10 @@ def test_a_change_of_what_is_known_takes_it_out_of_service(backbone, pairs, serv
 def test_answering_and_forgetting_during_a_round(backbone, pairs, unseen):
     busy, quiet = (teach(classifier(backbone), pairs[:600]) for _ in range(2))
     while busy.stats()["training_steps"] < 3:
-        busy.adapt_until(lambda: True)
+        busy.adapt(lambda: True)
     for learner in (busy, quiet):
         learner.forget_class("2")
-    while busy.adapt_until(lambda: True):
+    while busy.adapt(lambda: True):
         ask(busy, unseen[:1])
     assert busy.snapshot().blobs == adapted(quiet).snapshot().blobs
     assert ask(busy, unseen) == ask(quiet, unseen)

@@ -131,12 +131,9 @@ class ImageClassifier:
             scores = self._head.held_out_scores(points, rows, ages)
             yield from zip(lessons, rows, scores, strict=True)
 
-    def adapt(self) -> bool:
+    def adapt(self, give_way: Callable[[], bool] | None = None) -> bool:
         deadline = time.monotonic() + _LONGEST_WAIT_S
-        return self.adapt_until(lambda: time.monotonic() > deadline)
-
-    def adapt_until(self, give_way: Callable[[], bool]) -> bool:
-        """As `adapt`, but once `give_way` is true the step is left to finish on its own thread."""
+        give_way = give_way or (lambda: time.monotonic() > deadline)
         return self._config.adapt and self._adaptation.step(give_way)
 
     def stats(self) -> dict[str, float]:

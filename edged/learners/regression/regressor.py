@@ -1,6 +1,6 @@
 """The regressor: answers samples, and gathers labelled ones into training batches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -115,7 +115,7 @@ class Regressor:
         if self._config.correction and age % max(every, 1) < len(rows):
             self._trail.rebuild(*model.hindsight())
 
-    def adapt(self) -> bool:
+    def adapt(self, give_way: Callable[[], bool] | None = None) -> bool:
         return False
 
     def stats(self) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """Algorithm 1 of the sparse replay paper, on a stream that has no task boundaries."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -82,7 +82,7 @@ class RehearsalClassifier(Teachable):
         pairs = zip(samples, targets, strict=True)
         return [self._learn_one(sample, str(target)) for sample, target in pairs]
 
-    def adapt(self) -> bool:
+    def adapt(self, give_way: Callable[[], bool] | None = None) -> bool:
         return False
 
     def stats(self) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import importlib
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
 import msgspec
@@ -89,7 +89,7 @@ class SensorClassifier(Teachable):
             self._catch_up(self._counts[self._labels[names[end - 1]]] in YOUNG)
         return answers
 
-    def adapt(self) -> bool:
+    def adapt(self, give_way: Callable[[], bool] | None = None) -> bool:
         return False
 
     def embedding(self, sample: Sample) -> NDArray[np.float32]:
