@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from edged.storage.journal import connect, logs_of, read_rows
+from edged.storage.journal import connect, delete_database, read_rows
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS entries (digest BLOB UNIQUE NOT NULL, content BLOB NOT NULL)"
 
@@ -38,8 +38,7 @@ class BufferFile:
         if not entries:
             return 0
         if self._is_damaged:  # All that could be read is in memory, and is about to be written.
-            for part in (*logs_of(self._path), self._path):
-                part.unlink(missing_ok=True)
+            delete_database(self._path)
             self._is_damaged = False
         try:
             with closing(connect(self._path, SCHEMA, page_size=4096)) as database, database:

@@ -32,16 +32,21 @@ def connect(path: Path, schema: str, *, page_size: int) -> sqlite3.Connection:
     return database
 
 
-def logs_of(path: Path) -> list[Path]:
+def _logs_of(path: Path) -> list[Path]:
     """What a crash has left: the write-ahead log, or the rollback log of a file's creation."""
     logs = (path.with_name(f"{path.name}-{kind}") for kind in ("wal", "journal"))
     return [log for log in logs if log.exists()]
 
 
+def delete_database(path: Path) -> None:
+    for part in (*_logs_of(path), path):
+        part.unlink(missing_ok=True)
+
+
 def read_rows(path: Path, query: str) -> Iterator[tuple[bytes, bytes]]:
     """Read without writing beside the file, which may be on a full or read-only disk."""
     with tempfile.TemporaryDirectory(dir=_memory_folder()) as scratch:
-        if logs := logs_of(path):  # SQLite must write to recover from them.
+        if logs := _logs_of(path):  # SQLite must write to recover from them.
             for log in logs:
                 shutil.copy(log, scratch)
             address = Path(shutil.copy(path, scratch)).as_uri()

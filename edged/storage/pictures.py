@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from edged.samples import Sample
-from edged.storage.journal import connect, logs_of, read_rows
+from edged.storage.journal import connect, delete_database, read_rows
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS pictures (step INTEGER PRIMARY KEY, picture BLOB NOT NULL)"
 
@@ -47,6 +47,4 @@ class PictureFile:
 
     def erase(self) -> None:
         with suppress(OSError):
-            for log in logs_of(self._path):
-                log.unlink()
-            self._path.unlink(missing_ok=True)
+            delete_database(self._path)
