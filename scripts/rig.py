@@ -230,7 +230,7 @@ class ForkedDaemon(Daemon):
             os.environ.setdefault(variable, "1")
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(
-            ["torch", "edged.daemon.process", "edged.learners.regression"]
+            ["torch", "edged.daemon.process", "edged.learners.regression.regressor"]
         )
         child = context.Process(
             target=_run_forked, args=(self.config, self.env, log, self._prepare)

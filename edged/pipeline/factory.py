@@ -12,7 +12,7 @@ def build_learner(
 ) -> Learner:
     """An empty learner. An image model keeps a copy of its backbone in `keep_in`."""
     if config.task == "regression":
-        from edged.learners.regression import Regressor
+        from edged.learners.regression.regressor import Regressor
 
         return Regressor(config.regression, seed=config.seed, max_features=limits.fields)
     if config.input == "sensors":

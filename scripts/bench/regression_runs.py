@@ -11,7 +11,7 @@ import numpy as np
 from edged.config.regression import RegressionConfig
 from edged.evaluation import clear, forgetting
 from edged.evaluation.lessons import Lessons
-from edged.learners.regression import Regressor
+from edged.learners.regression.regressor import Regressor
 from edged.samples import Sample
 from scripts.bench.regression_peers import PEERS
 

@@ -15,7 +15,7 @@ RAISES, SPINS, DIVERGES, DIES, BLOCKS = -901.0, -902.0, -903.0, -904.0, -905.0
 
 def plant_faults():
     """In the daemon: certain targets break the regressor, after it has changed its state."""
-    from edged.learners.regression import Regressor
+    from edged.learners.regression.regressor import Regressor
 
     learn = Regressor.learn
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edged.config.regression import RegressionConfig
-from edged.learners.regression import Regressor
+from edged.learners.regression.regressor import Regressor
 from edged.samples import Sample
 
 NOISE = 0.1

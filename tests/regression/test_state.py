@@ -71,7 +71,7 @@ def test_learning_imports_nothing_heavy():
     script = """
 import sys
 from edged.config.regression import RegressionConfig
-from edged.learners.regression import Regressor
+from edged.learners.regression.regressor import Regressor
 from edged.samples import Sample
 samples = [Sample(n, "", 0, {"x": n % 7}) for n in range(50)]
 Regressor(RegressionConfig(), seed=0).learn(samples, list(range(50)))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from edged.learners.regression import ranges
-from edged.learners.regression.arrays import Array
+from edged.learners.regression.arrays import Array, clip
 from edged.learners.regression.encoding import LIMIT, Encoding
 from edged.learners.regression.mixture import Mixture
 
@@ -46,7 +46,7 @@ class Familiar:
         spread = ((means - mixture.mean[rows, None]) ** 2 + stds**2).mean(axis=1)
         unknown = is_missing * np.maximum(spread - mixture.shape[0][rows] ** 2, 0)
         # Out of range, the answer may be wrong by the feature's usual effect for each scale.
-        beyond = ranges.standardise(odd, np.clip(odd, self._low, self._high), self._scale, LIMIT)
+        beyond = ranges.standardise(odd, clip(odd, self._low, self._high), self._scale, LIMIT)
         excess = np.where(usual[rows] | np.isnan(odd), 0, np.abs(beyond) + MARGIN).max(axis=1)
         doubt = np.zeros(len(table))
         doubt[rows] = np.sqrt(unknown + excess**2 * means.var(axis=1))
