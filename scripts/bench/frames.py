@@ -27,9 +27,8 @@ from edged.samples import Message
 from scripts.bench.image_sets import files
 from scripts.bench.mqtt_peers import eager_timm
 from scripts.bench.mqtt_sensors import ROUNDS, compare, peer, spread
-from scripts.rig import BASE, Broker, Daemon, Probe, wait_until
-from scripts.trials.common import IMAGE_MODEL, resident
-from scripts.wire import Wire
+from scripts.rig import BASE, Daemon, wait_until
+from scripts.trials.common import IMAGE_MODEL, resident, under_load
 
 SAMPLE = f"{BASE}/parts/sample"
 WINDOW = 16
@@ -60,12 +59,9 @@ def teach(wire, lessons, window=WINDOW):
 def running(settings=""):
     with (
         tempfile.TemporaryDirectory() as folder,
-        Broker(folder) as broker,
-        Probe(broker, [f"{BASE}/response/#"]) as probe,
-        Daemon(folder, broker, IMAGE_MODEL + settings) as daemon,
-        Wire(broker, f"{BASE}/parts/prediction") as wire,
+        under_load(folder, IMAGE_MODEL + settings, Daemon) as parts,
     ):
-        yield broker, daemon, probe, wire
+        yield parts
 
 
 def rate(work, items):

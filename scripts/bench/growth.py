@@ -15,9 +15,8 @@ from contextlib import contextmanager
 import numpy as np
 from PIL import Image
 
-from scripts.rig import BASE, Broker, ForkedDaemon, Probe
-from scripts.trials.common import IMAGE_MODEL, SENSOR_MODEL, payloads, resident, rows
-from scripts.wire import Wire
+from scripts.rig import BASE
+from scripts.trials.common import IMAGE_MODEL, SENSOR_MODEL, payloads, resident, rows, under_load
 
 OFTEN = '[storage]\ncheckpoint_interval = "1s"\ndaily_writes = "1EB"\n'
 MIB = 2**20
@@ -25,14 +24,8 @@ MIB = 2**20
 
 @contextmanager
 def running(settings):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Broker(folder) as broker,
-        Probe(broker, [f"{BASE}/response/#"]) as probe,
-        ForkedDaemon(folder, broker, OFTEN + settings) as daemon,
-        Wire(broker, f"{BASE}/+/prediction") as wire,
-    ):
-        yield daemon, probe, wire
+    with tempfile.TemporaryDirectory() as folder, under_load(folder, OFTEN + settings) as parts:
+        yield parts
 
 
 def pause(exchange):
@@ -62,7 +55,7 @@ def teach(wire, lessons, window, **options):
 
 def features():
     for width in (8, 80, 800):
-        with running(SENSOR_MODEL) as (_, _, wire):
+        with running(SENSOR_MODEL) as (_, _, _, wire):
             topic = f"{BASE}/nox/sample"
             wire.exchange(topic, payloads(wide_rows(1000, width, 0)), 200)
             rate = wire.exchange(topic, payloads(wide_rows(2000, width, 1)), 200).rate
@@ -71,7 +64,7 @@ def features():
 
 
 def classes():
-    with running(IMAGE_MODEL) as (_, _, wire):
+    with running(IMAGE_MODEL) as (_, _, _, wire):
         known = 0
         for count in (10, 100, 1000):
             teach(wire, [(kind, n) for kind in range(known, count - 5) for n in range(2)], 16)
@@ -86,7 +79,7 @@ def models():
     for count in (1, 5, 20):
         names = [f"m{index}" for index in range(count)]
         settings = "".join(SENSOR_MODEL.replace("nox", name) for name in names)
-        with running(settings) as (daemon, _, wire):
+        with running(settings) as (_, daemon, _, wire):
             topics = [f"{BASE}/{name}/sample" for name in names]
             for topic in topics:  # A young model trains more often, so all are of one age.
                 wire.exchange(topic, payloads(rows(2500)), 500)
@@ -103,7 +96,7 @@ def models():
 
 def buffer():
     for size in (64, 640):
-        with running(IMAGE_MODEL + f'replay.buffer_size = "{size}MiB"\n') as (_, probe, wire):
+        with running(IMAGE_MODEL + f'replay.buffer_size = "{size}MiB"\n') as (_, _, probe, wire):
             taught = 0
             while probe.stats("parts")["buffer_samples"] == taught:  # Until some do not fit.
                 teach(wire, [(n % 10, n) for n in range(taught, taught + 1000)], 16)

@@ -17,8 +17,12 @@ class Frame(NamedTuple):
 
 
 def files(data, name, split):
+    return zipped_split(data / "images" / f"{name}.zip", split)
+
+
+def zipped_split(archive, split):
     """Each image's label and bytes, in the order of their names."""
-    with zipfile.ZipFile(data / "images" / f"{name}.zip") as zipped:
+    with zipfile.ZipFile(archive) as zipped:
         for path in sorted(zipped.namelist()):
             *folders, file = path.split("/")
             if file and folders[-2] == split:

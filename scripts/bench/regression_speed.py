@@ -8,25 +8,24 @@ Times are CPU time on one thread.
 """
 
 import argparse
-import statistics
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from edged.storage.checkpoint import encode_checkpoint
+from scripts.bench import mqtt_sensors
 from scripts.bench.regression_runs import as_samples, load, make
+
+spread = partial(mqtt_sensors.spread, form=",.1f")
 
 
 def seconds(work, *arguments):
     started = time.thread_time()
     work(*arguments)
     return time.thread_time() - started
-
-
-def spread(values):
-    return f"{statistics.median(values):,.1f} ({min(values):,.1f} to {max(values):,.1f})"
 
 
 def in_bursts(learner, samples, targets):

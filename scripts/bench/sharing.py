@@ -9,11 +9,11 @@ import argparse
 import json
 import random
 import tempfile
-import zipfile
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+from scripts.bench.image_sets import zipped_split
 from scripts.rig import Broker, Daemon, Probe, wait_until
 from scripts.trials.common import IMAGE_MODEL
 from scripts.web_rig import Http
@@ -25,8 +25,7 @@ PATIENCE_S = 600
 
 
 def read_split(archive, split):
-    files = (Path(name) for name in sorted(archive.namelist()) if not name.endswith("/"))
-    frames = [(f.parent.name, archive.read(str(f))) for f in files if f.parts[-3] == split]
+    frames = list(zipped_split(archive, split))
     random.Random(0).shuffle(frames)
     return frames
 
@@ -51,8 +50,8 @@ def pooled(daemon):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    with zipfile.ZipFile(parser.parse_args().data) as archive:
-        train, test = read_split(archive, "train"), read_split(archive, "test")
+    archive = parser.parse_args().data
+    train, test = read_split(archive, "train"), read_split(archive, "test")
     sizes = Counter(label for label, _ in train)
     classes = sorted(sizes)
     lessons = {"alone": classes} | {f"peer{n}": classes[n::3] for n in range(3)}

@@ -1,19 +1,33 @@
-"""What the trials share: a regression model, its rows, and a look at its stored state."""
+"""What the trials share: models, their rows, a daemon to send them to, and a look at its state."""
 
 import hashlib
 import io
 import math
 import random
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import msgspec
 import numpy as np
 import psutil
 
 from edged.storage.checkpoint import read_checkpoint
+from scripts.rig import BASE, Broker, ForkedDaemon, Probe
+from scripts.wire import Wire
 
 SENSOR_MODEL = '[models.nox]\ntask = "regression"\ntarget = "y"\n'
 IMAGE_MODEL = '[models.parts]\ntask = "classification"\ninput = "image"\n'
+
+
+@contextmanager
+def under_load(folder, settings, kind=ForkedDaemon):
+    """A broker, a daemon, a probe for its requests, and a wire that hears its predictions."""
+    with (
+        Broker(folder) as broker,
+        Probe(broker, [f"{BASE}/response/#"]) as probe,
+        kind(folder, broker, settings) as daemon,
+        Wire(broker, f"{BASE}/+/prediction") as wire,
+    ):
+        yield broker, daemon, probe, wire
 
 
 def rows(count, seed=0, *, start=0, labelled=True):

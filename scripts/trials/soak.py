@@ -1,6 +1,6 @@
 """Memory and state over a long run: half the sensor rows and a tenth of the frames labelled."""
 
-from scripts.rig import BASE, Broker, ForkedDaemon, Probe
+from scripts.rig import BASE
 from scripts.trials.common import (
     IMAGE_MODEL,
     SENSOR_MODEL,
@@ -9,8 +9,8 @@ from scripts.trials.common import (
     photo,
     resident,
     rows,
+    under_load,
 )
-from scripts.wire import Wire
 
 STAGES = 20
 WARM_UP_STAGES = 5
@@ -21,12 +21,7 @@ def run(folder, messages=1_000_000, frames=50_000, settings=""):
     photos = [photo((320, 240), seed) for seed in range(300)]
     rows_each, frames_each = messages // STAGES // 2, frames // STAGES
     memory, state = [], []
-    with (
-        Broker(folder) as broker,
-        Probe(broker, [f"{BASE}/response/#"]) as probe,
-        ForkedDaemon(folder, broker, settings + SENSOR_MODEL + IMAGE_MODEL) as daemon,
-        Wire(broker, f"{BASE}/+/prediction") as wire,
-    ):
+    with under_load(folder, settings + SENSOR_MODEL + IMAGE_MODEL) as (_, daemon, probe, wire):
         for stage in range(STAGES):
             for half, labelled in enumerate((True, False)):
                 stream = rows(rows_each, start=(2 * stage + half) * rows_each, labelled=labelled)

@@ -10,9 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edged.config.storage import StorageConfig
-from scripts.rig import BASE, Broker, ForkedDaemon, Probe
-from scripts.trials.common import IMAGE_MODEL, SENSOR_MODEL, payloads, photo, rows
-from scripts.wire import Wire
+from scripts.rig import BASE
+from scripts.trials.common import IMAGE_MODEL, SENSOR_MODEL, payloads, photo, rows, under_load
 
 ROWS_A_DAY = 8640
 SECONDS_A_ROW = 0.08  # In place of 10.
@@ -48,10 +47,7 @@ def run(folder, count=ROWS_A_DAY // 4):
     frames = [photo((320, 240), seed) for seed in range(10)]
     with (
         ext4_disk(folder / "state") as device_bytes,
-        Broker(folder) as broker,
-        Probe(broker, [f"{BASE}/response/#"]) as probe,
-        ForkedDaemon(folder, broker, storage + SENSOR_MODEL + IMAGE_MODEL),
-        Wire(broker, f"{BASE}/+/prediction") as wire,
+        under_load(folder, storage + SENSOR_MODEL + IMAGE_MODEL) as (_, _, probe, wire),
     ):
 
         def totals():
