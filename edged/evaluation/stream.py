@@ -15,9 +15,32 @@ from edged.pipeline.pipeline import Pipeline
 from edged.samples import Answer, Reading, Target
 
 BATCH = {"sensors": 250, "image": 10}
-ADAPT_EVERY = 2000  # The daemon adapts when idle; a count makes the result repeatable.
+LULL = 2000
 CURVE_EVERY = 250
 ROW_INTERVAL_S = 0.001
+
+
+class Lulls:
+    """When to stop a stream and adapt. The daemon waits to be idle, but a count is repeatable.
+
+    A new class puts an adapted head out of service, so none is trained while they keep coming.
+
+    >>> lulls, truths = Lulls(3), "aabaaabbbc"
+    >>> [position for position, truth in enumerate(truths) if lulls.ends_with(truth)]
+    [5, 8]
+    """
+
+    def __init__(self, length: int = LULL) -> None:
+        self._length, self._count = length, 0
+        self._classes: set[str] = set()
+
+    def ends_with(self, truth: Target) -> bool:
+        if isinstance(truth, str) and truth not in self._classes:
+            self._classes.add(truth)
+            self._count = 0
+            return False
+        self._count += 1
+        return self._count % self._length == 0
 
 
 class StreamRun:
@@ -35,15 +58,14 @@ class StreamRun:
     def train(self, records: Iterable[Record]) -> Report:
         task = self._pipeline.config.task
         scores, report = scores_for(task), Report({})
-        recent, recent_count, adapted_at = scores_for(task), 0, 0
+        recent, recent_count, lulls = scores_for(task), 0, Lulls()
         for answer, truth in self._outcomes(records):
             scores.add(answer, truth)
             recent.add(answer, truth)
             if (recent_count := recent_count + 1) % CURVE_EVERY == 0:
                 self._plot(report, recent_count, recent)
                 recent = scores_for(task)
-            if self._pipeline.learned - adapted_at >= ADAPT_EVERY:
-                adapted_at = self._pipeline.learned
+            if lulls.ends_with(truth):
                 self._adapt()
         if not self._pipeline.learned:
             raise self._no_truths("nothing_learned", "Nothing could be learned")

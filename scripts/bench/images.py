@@ -19,7 +19,7 @@ from edged.config.backbone import BackboneConfig
 from edged.config.classification import ClassificationConfig
 from edged.config.replay import ReplayConfig
 from edged.evaluation.orders import class_groups
-from edged.evaluation.stream import ADAPT_EVERY
+from edged.evaluation.stream import Lulls
 from edged.learners.classification.images import ImageClassifier
 from edged.samples import Sample
 from scripts.bench.image_sets import Frame, encode, encoded
@@ -40,18 +40,19 @@ def first_of_each(frames, count):
     return [f for label in labels for f in [f for f in frames if f.label == label][:count]]
 
 
-def samples(frames, start=0):
-    return [Sample(n, str(n), n, frame.data) for n, frame in enumerate(frames, start)]
+def samples(frames):
+    return [Sample(n, str(n), n, frame.data) for n, frame in enumerate(frames)]
 
 
 def taught(backbone, frames, seed, *, adapt=True, **replay):
     settings = ClassificationConfig(adapt=adapt), ReplayConfig(**replay)
     learner = ImageClassifier(backbone, *settings, seed=seed, max_classes=1000)
-    for start in range(0, len(frames), ADAPT_EVERY):
-        part = frames[start : start + ADAPT_EVERY]
-        learner.learn(samples(part, start), [frame.label for frame in part])
-        while learner.adapt():
-            pass
+    lulls = Lulls()
+    for sample, frame in zip(samples(frames), frames, strict=True):
+        learner.learn([sample], [frame.label])
+        if lulls.ends_with(frame.label) or frame is frames[-1]:
+            while learner.adapt():
+                pass
     return learner
 
 

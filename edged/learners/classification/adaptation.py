@@ -71,14 +71,14 @@ class Adaptation:
             self.stop_serving()
         return probabilities
 
-    def step(self, give_way: Callable[[], bool]) -> bool:
+    def step(self, give_way: Callable[[], bool] | None) -> bool:
         """Once `give_way` is true this returns, and the step goes on beside the caller."""
         if self._running is None:
             if not self._is_due():
                 return False
             self._running = self._begin()
         step = self._step = self._step or self._thread.submit(_advance, self._running.steps)
-        while not wait([step], _GLANCE_S).done:
+        while give_way and not wait([step], _GLANCE_S).done:
             if give_way():
                 return True
         running, self._running, self._step = self._running, None, None  # A fault ends the round.

@@ -1,6 +1,5 @@
 """The default image classifier, which learns at two speeds."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -32,7 +31,6 @@ from edged.samples import Answer, Sample, Target
 
 _CALIBRATION_SAMPLES = 256
 _SCORED_TOGETHER = 64
-_LONGEST_WAIT_S = 0.02  # The step that imports torch takes seconds.
 
 
 class _Lesson(NamedTuple):
@@ -132,8 +130,6 @@ class ImageClassifier:
             yield from zip(lessons, rows, scores, strict=True)
 
     def adapt(self, give_way: Callable[[], bool] | None = None) -> bool:
-        deadline = time.monotonic() + _LONGEST_WAIT_S
-        give_way = give_way or (lambda: time.monotonic() > deadline)
         return self._config.adapt and self._adaptation.step(give_way)
 
     def stats(self) -> dict[str, float]:

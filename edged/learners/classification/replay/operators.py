@@ -20,7 +20,7 @@ def conv_input(attrs: Attributes, x: Tensor) -> tuple[Tensor, dict[str, Any]]:
 
 
 def is_pointwise(attrs: Attributes, weight: Tensor) -> bool:
-    """Whether a convolution is only a matrix product over the channels, which is quicker."""
+    """Whether a convolution is only a matrix product over the channels."""
     return (
         weight.shape[2:] == (1, 1)
         and attrs.get("group", 1) == 1
@@ -30,7 +30,7 @@ def is_pointwise(attrs: Attributes, weight: Tensor) -> bool:
 
 
 def _conv(attrs: Attributes, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if is_pointwise(attrs, weight):
+    if is_pointwise(attrs, weight) and x.shape[2:] == (1, 1):  # torch is slow on a lone pixel.
         return functional.linear(x.movedim(1, -1), weight.flatten(1), bias).movedim(-1, 1)
     x, options = conv_input(attrs, x)
     return functional.conv2d(x, weight, bias, groups=attrs.get("group", 1), **options)
