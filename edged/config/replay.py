@@ -66,3 +66,7 @@ class ReplayConfig(Section):
         description="With the `paper` preset, train a small network from random weights "
         "and use no pretrained backbone.",
     )
+
+    @property
+    def needs_logits(self) -> bool:
+        return self.method in ("der", "der++")

@@ -1,4 +1,4 @@
-"""Keep the process small, and its garbage collections short."""
+"""Keep the process small, and its pauses short."""
 
 import ctypes
 import gc
@@ -10,6 +10,8 @@ TRIM_EVERY_S = 3.0
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 # A batch of messages fits under the first, and so is freed before a collection has to look at it.
 COLLECTION_THRESHOLDS = (10_000, 3, 3)
+# An answer asks for the interpreter dozens of times, and may wait this long each time.
+SWITCH_INTERVAL_S = 0.001
 
 
 class Heap:
@@ -20,6 +22,7 @@ class Heap:
         self._trimmed_at = float("-inf")
         self._modules = 0
         gc.set_threshold(*COLLECTION_THRESHOLDS)
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
 
     def keep_no_large_blocks(self) -> None:
         """Lowers the peak. Not for training by gradient, which reuses such blocks at every step."""

@@ -33,31 +33,26 @@ class BufferFile:
         self._is_damaged = None in entries
         return entries
 
-    def add(self, entries: dict[bytes, bytes]) -> int:
-        """Store those that are not there yet, and return their size."""
-        if not entries:
-            return 0
+    def add(self, digests: Sequence[bytes], entries: Sequence[bytes]) -> set[bytes]:
+        """Store those that are not there yet, and return the names of those that were."""
         if self._is_damaged:  # All that could be read is in memory, and is about to be written.
             delete_database(self._path)
             self._is_damaged = False
+        if not entries and not self._path.exists():
+            return set()
         try:
             with closing(connect(self._path, SCHEMA, page_size=4096)) as database, database:
-                new = entries.keys() - self._digests(database)
-                rows = ((digest, entries[digest]) for digest in new)
-                database.executemany("INSERT INTO entries VALUES (?, ?)", rows)
+                stored = {digest for (digest,) in database.execute("SELECT digest FROM entries")}
+                new = (row for row in zip(digests, entries, strict=True) if row[0] not in stored)
+                database.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?)", new)
         except sqlite3.DatabaseError as error:
             self._is_damaged = error.sqlite_errorname.startswith(
                 ("SQLITE_CORRUPT", "SQLITE_NOTADB")
             )
             raise
-        return sum(len(entries[digest]) for digest in new)
+        return stored
 
-    def keep_only(self, digests: Collection[bytes]) -> None:
-        if self._path.exists():
+    def remove(self, digests: Collection[bytes]) -> None:
+        if digests:
             with closing(connect(self._path, SCHEMA, page_size=4096)) as database, database:
-                unused = self._digests(database).difference(digests)
-                database.executemany("DELETE FROM entries WHERE digest = ?", zip(unused))
-
-    @staticmethod
-    def _digests(database: sqlite3.Connection) -> set[bytes]:
-        return {digest for (digest,) in database.execute("SELECT digest FROM entries")}
+                database.executemany("DELETE FROM entries WHERE digest = ?", zip(digests))

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -171,13 +172,15 @@ class Store:
         content = encode_checkpoint(Snapshot(snapshot.arrays, {**snapshot.meta, "blobs": digests}))
         try:
             make_private_folder(self.folder)
-            self._buffer.add(dict(zip(digests, blobs, strict=True)))
+            unused = self._buffer.add(digests, blobs)
             write_whole(self.folder / f"checkpoint-{number:08}.safetensors", content)
             previous, previous_digests = self._saved_number, self._saved_digests
             self._saved_number, self._saved_digests = number, digests
             self._saved_at, self.checkpoint_bytes = time.monotonic(), len(content)
             self._prune(previous, number)
-            self._buffer.keep_only({*digests, *previous_digests})
+            for digest in chain(digests, previous_digests):  # A loop lets other threads run.
+                unused.discard(digest)
+            self._buffer.remove(unused)
             self.checkpoint_problem = None
         except DISK_ERRORS as error:
             self.changed = True

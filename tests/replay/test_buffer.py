@@ -69,7 +69,8 @@ def test_an_entry_larger_than_the_buffer_evicts_nothing():
 
 def test_corrections():
     buffer = fill(ReplayBuffer(10**6), [0, 1, 2, 3, 3])
-    buffer.find("id4").logits[:] = 1
+    buffer.find("id4").record_logits(np.ones(4))
+    assert buffer.find("id4").logits.tolist() == [1] * 4
     buffer.relabel(buffer.find("id4"), 0)
     assert np.isnan(buffer.find("id4").logits).all()
     buffer.remove(buffer.find("id0"))

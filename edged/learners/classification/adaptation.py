@@ -44,7 +44,9 @@ class Adaptation:
         self._thread = ThreadPoolExecutor(1, "adaptation")
         # A step draws two batches.
         self._config = config.model_copy(update={"batch_size": max(2, config.batch_size // 2)})
-        self.buffer = ReplayBuffer(config.buffer_size, config.buffer_samples, seed=seed)
+        self.buffer = ReplayBuffer(
+            config.buffer_size, config.buffer_samples, keeps_logits=config.needs_logits, seed=seed
+        )
         self._tail: Tail | None = None
         self._rounds = self._steps = 0
         self._running: _Running | None = None

@@ -12,7 +12,7 @@ from edged.learners.classification.discriminant import Matrix
 from edged.learners.classification.frames import FrameCodec
 from edged.learners.classification.head import ClassHead, Points
 from edged.learners.classification.moments import EXACT_BATCH, Moments
-from edged.learners.classification.replay.buffer import Entry
+from edged.learners.classification.replay.entry import Entry
 from edged.learners.classification.second_head import SecondHead
 from edged.learners.classification.tails import Tail, trainable_tail
 from edged.learners.classification.trial import (

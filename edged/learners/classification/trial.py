@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from edged.learners.classification.replay.buffer import Entry
+from edged.learners.classification.replay.entry import Entry
 
 FEWEST_WITNESSES = 30
 NEAR_DUPLICATE = 0.95  # The cosine between two frames' embeddings.

@@ -15,7 +15,7 @@ from edged.learners.classification.calibration import Temperature
 from edged.learners.classification.frames import FrameCodec
 from edged.learners.classification.rehearsal import scratch
 from edged.learners.classification.rehearsal.means import MovingMeans, Vectors
-from edged.learners.classification.replay.buffer import Entry
+from edged.learners.classification.replay.entry import Entry
 from edged.learners.classification.replay.network import Network
 from edged.learners.classification.replay.state import nest, part
 from edged.learners.classification.replay.teachable import PAPER_BUFFER, Teachable

@@ -2,33 +2,20 @@
 
 from bisect import bisect_left, insort
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from operator import attrgetter
 
 import numpy as np
-from numpy.typing import NDArray
 
+from edged.learners.classification.replay.entry import (
+    Entry,
+    pack_entries,
+    unpack_entries,
+    unrecorded,
+)
 from edged.learners.classification.replay.state import dump_random, load_random
 from edged.learners.protocol import Snapshot
 
-_BOOKKEEPING_BYTES = 400  # Python's objects around each entry.
 _serial = attrgetter("serial")
-
-
-@dataclass(eq=False, slots=True)
-class Entry:
-    """One labelled sample. `data` never changes, so storage writes it once."""
-
-    data: bytes
-    label: int
-    id: str
-    serial: int  # How many samples were offered before this one.
-    # One for each class known when it arrived, NaN until a trainer has recorded it.
-    logits: NDArray[np.float16]
-
-    @property
-    def nbytes(self) -> int:
-        return len(self.data) + len(self.id) + self.logits.nbytes + _BOOKKEEPING_BYTES
 
 
 class ReplayBuffer:
@@ -50,11 +37,12 @@ class ReplayBuffer:
         max_samples: int | None = None,
         *,
         balanced: bool = True,
+        keeps_logits: bool = True,
         seed: int = 0,
     ) -> None:
         self._max_bytes = max_bytes
         self._max_samples = max_bytes if max_samples is None else max_samples
-        self._balanced = balanced
+        self._balanced, self._keeps_logits = balanced, keeps_logits
         self._rng = np.random.default_rng(seed)
         self.entries: list[Entry] = []  # Oldest first, as is each list in `_classes`.
         self._classes: dict[int, list[Entry]] = {}
@@ -79,7 +67,8 @@ class ReplayBuffer:
     def add(self, data: bytes, label: int, id: str = "") -> Entry:
         """Offer a sample. Its entry is returned whether or not it is kept."""
         self._count(label, 1)
-        entry = Entry(data, label, id, self.offered, np.full(len(self._seen), np.nan, np.float16))
+        logits = unrecorded(len(self._seen) if self._keeps_logits else 0)
+        entry = Entry(data, label, id, self.offered, logits)
         self.offered += 1
         if self._has_room(entry) or self._wins_place(entry):
             while not self._has_room(entry):
@@ -102,7 +91,7 @@ class ReplayBuffer:
         self.remove(entry)
         self._count(label, 1)
         entry.label = label
-        entry.logits.fill(np.nan)
+        entry.forget_logits()
         if held:
             self._insert(entry)
 
@@ -120,7 +109,7 @@ class ReplayBuffer:
 
     def forget_logits(self) -> None:
         for entry in self.entries:
-            entry.logits.fill(np.nan)
+            entry.forget_logits()
 
     def snapshot(self) -> Snapshot:
         state = pack_entries(self.entries)
@@ -176,29 +165,3 @@ class ReplayBuffer:
     def _clear(self) -> list[Entry]:
         entries, self.entries, self._classes, self.nbytes = self.entries, [], {}, 0
         return entries
-
-
-def pack_entries(entries: Sequence[Entry]) -> Snapshot:
-    arrays = {
-        "labels": np.array([entry.label for entry in entries], np.int64),
-        "serials": np.array([entry.serial for entry in entries], np.int64),
-        "logit_counts": np.array([len(entry.logits) for entry in entries], np.int64),
-    }
-    logits = np.concatenate([np.empty(0, np.float16), *(entry.logits for entry in entries)])
-    return Snapshot(
-        {**arrays, "logits": logits},
-        {"ids": [entry.id for entry in entries]},
-        [entry.data for entry in entries],
-    )
-
-
-def unpack_entries(snapshot: Snapshot) -> list[Entry]:
-    """The entries given to `pack_entries`, less those whose data storage has lost."""
-    arrays = snapshot.arrays
-    logits = np.split(arrays["logits"], np.cumsum(arrays["logit_counts"]))[:-1]
-    columns = (arrays["labels"].tolist(), snapshot.meta["ids"], arrays["serials"].tolist(), logits)
-    return [
-        Entry(data, label, id, serial, own.copy())
-        for data, label, id, serial, own in zip(snapshot.blobs, *columns, strict=True)
-        if data is not None
-    ]

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from edged.config.replay import MethodName, ReplayConfig
-from edged.learners.classification.replay.buffer import Entry
+from edged.learners.classification.replay.entry import Entry
 from edged.learners.classification.replay.network import Network
 
 HIDDEN = -1e4  # The logit of a class that takes no part in a softmax.
@@ -72,7 +72,7 @@ class Der(Method):
         for row, entry in zip(stored, past.entries, strict=True):
             row[: len(entry.logits)] = entry.logits[: len(row)]
         for entry, row in zip(fresh.entries, fresh.logits.detach().cpu().numpy(), strict=True):
-            entry.logits[: len(row)] = np.where(row > HIDDEN, row, np.nan)[: len(entry.logits)]
+            entry.record_logits(np.where(row > HIDDEN, row, np.nan))
         # A class that came after a sample was stored has no logit for it. It is free to fall, but
         # not to rise above the lowest that was stored, where a fixed set of outputs would have it.
         known = ~np.isnan(stored)

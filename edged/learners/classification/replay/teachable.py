@@ -10,12 +10,8 @@ from edged.config.classification import ClassificationConfig
 from edged.config.replay import ReplayConfig
 from edged.learners.classification import corrections
 from edged.learners.classification.corrections import ClassSummary, RecentSample
-from edged.learners.classification.replay.buffer import (
-    Entry,
-    ReplayBuffer,
-    pack_entries,
-    unpack_entries,
-)
+from edged.learners.classification.replay.buffer import ReplayBuffer
+from edged.learners.classification.replay.entry import Entry, pack_entries, unpack_entries
 from edged.learners.classification.replay.state import nest, part
 from edged.learners.protocol import Snapshot
 from edged.samples import Answer, Sample
@@ -57,6 +53,7 @@ class Teachable(ABC):
             replay.buffer_size,
             samples if replay.buffer_samples is None else replay.buffer_samples,
             balanced=not paper,
+            keeps_logits=replay.needs_logits,
             seed=seed,
         )
         self._max_classes, self._lessons_needed = max_classes, lessons_needed

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from edged.config.replay import ReplayConfig
 from edged.learners.classification.replay import mask
-from edged.learners.classification.replay.buffer import Entry
+from edged.learners.classification.replay.entry import Entry
 from edged.learners.classification.replay.methods import HIDDEN, METHODS, Batch
 from edged.learners.classification.replay.network import ALL, Channels, Gradient, Network, Record
 from edged.learners.classification.replay.optimizer import ChannelDescent

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from edged.config.classification import ClassificationConfig
 from edged.config.replay import ReplayConfig
 from edged.learners.classification.answers import answer, no_answer
-from edged.learners.classification.replay.buffer import Entry
+from edged.learners.classification.replay.entry import Entry
 from edged.learners.classification.replay.state import nest, part
 from edged.learners.classification.replay.teachable import Teachable
 from edged.learners.classification.sensors import panel, stacker

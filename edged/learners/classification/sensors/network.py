@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from edged.config.replay import ReplayConfig
-from edged.learners.classification.replay.buffer import Entry
+from edged.learners.classification.replay.entry import Entry
 from edged.learners.classification.replay.graph import mlp
 from edged.learners.classification.replay.network import Network
 from edged.learners.classification.replay.state import part
