@@ -4,12 +4,35 @@ import io
 import json
 import socket
 import sys
+from itertools import pairwise
 
 import paho.mqtt.client as paho
 
 
 def echo():
     return lambda payload: payload
+
+
+def bare_numpy(features):
+    """The least that numpy must do for an answer: a network of edged's size, and nothing else."""
+    import numpy as np
+
+    rng = np.random.default_rng(0)
+    starts = rng.normal(size=17)
+    sizes = pairwise((int(features) * len(starts), 128, 128, 15))
+    layers = [rng.normal(0, 0.1, (inputs + 1, width)).astype("f4") for inputs, width in sizes]
+
+    def answer(payload):
+        row = json.loads(payload)
+        name = row.pop("id")
+        hidden = (np.array([*row.values()])[:, None] - starts).clip(0, 1).ravel().astype("f4")
+        for layer in layers:
+            outputs = hidden @ layer[1:] + layer[0]
+            hidden = np.maximum(outputs, 0)
+        shares = np.exp(outputs[:5])
+        return json.dumps({"id": name, "value": float(shares @ outputs[5:10] / shares.sum())})
+
+    return answer
 
 
 def river_forest():
@@ -51,7 +74,8 @@ def eager_timm(name, side):
 
 
 def serve(kind, port, *arguments):
-    answer = {"echo": echo, "river": river_forest, "timm": eager_timm}[kind](*arguments)
+    peers = {"echo": echo, "numpy": bare_numpy, "river": river_forest, "timm": eager_timm}
+    answer = peers[kind](*arguments)
     client = paho.Client(paho.CallbackAPIVersion.VERSION2)
     client.on_socket_open = lambda _c, _d, opened: opened.setsockopt(
         socket.IPPROTO_TCP, socket.TCP_NODELAY, 1

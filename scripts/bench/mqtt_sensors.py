@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from scripts.wire import Wire
 
 ROUNDS = 5
 WINDOW = 500
+TURN = 50
 SAMPLE = f"{BASE}/nox/sample"
 
 
@@ -50,6 +52,20 @@ def error_of(exchanges, rows):
     return np.mean([abs((value or 0) - row["y"]) for value, row in zip(values, rows, strict=True)])
 
 
+def round_trips(title, answerers, messages, pause):
+    """They take short turns, since a shared machine's speed changes from second to second."""
+    times = {name: [] for name in answerers}
+    for start in range(0, len(messages), TURN):
+        for name, exchange in answerers.items():
+            times[name] += exchange(messages[start : start + TURN], 1, pause=pause).latencies
+    rounds = {name: 1e3 * np.reshape(each, (ROUNDS, -1)) for name, each in times.items()}
+    print(f"Round trip in ms, {title}")
+    for name, each in rounds.items():
+        p50, p99 = np.percentile(each, [50, 99], axis=1)
+        extra = p50 - np.median(rounds["echo"], axis=1)
+        print(f"  {name}: p50 {spread(p50)}, over the echo {spread(extra)}; p99 {spread(p99)}")
+
+
 def main(table):
     rows = [
         {"id": str(number), **dict(zip([*list(row)[:-1], "y"], row.values(), strict=True))}
@@ -64,33 +80,29 @@ def main(table):
         Wire(broker, f"{BASE}/nox/prediction") as wire,
         peer(broker, "river") as river,
         peer(broker, "echo") as echo,
+        peer(broker, "numpy", str(len(rows[0]) - 2)) as bare_numpy,
     ):
 
-        def in_turn(other, parts, window, other_parts=None, **options):
-            pairs = [
-                (wire.exchange(SAMPLE, ours, window, **options), other(theirs, window, **options))
-                for ours, theirs in zip(parts, other_parts or parts, strict=True)
-            ]
+        def in_turn(other, parts):
+            pairs = [(wire.exchange(SAMPLE, part, WINDOW), other(part, WINDOW)) for part in parts]
             return zip(*pairs, strict=True)
 
         def split(messages):
             size = len(messages) // ROUNDS
             return [messages[n * size : (n + 1) * size] for n in range(ROUNDS)]
 
-        ours, theirs = in_turn(river, split(payloads(labelled)), WINDOW)
+        ours, theirs = in_turn(river, split(payloads(labelled)))
         compare("Labelled", [e.rate for e in ours], [e.rate for e in theirs], "paho + River ARF")
         print(f"  MAE: edged {error_of(ours, labelled):.4g}, ARF {error_of(theirs, labelled):.4g}")
 
-        ours, theirs = in_turn(echo, [unlabelled] * ROUNDS, WINDOW)
+        ours, theirs = in_turn(echo, [unlabelled] * ROUNDS)
         compare("Unlabelled", [e.rate for e in ours], [e.rate for e in theirs], "paho echo")
 
-        for title, messages in (("unlabelled", unlabelled), ("while learning", payloads(rest))):
-            ours, theirs = in_turn(echo, split(messages[:1000]), 1, pause=0.005)
-            for percent in (50, 99):
-                a, b = (
-                    [np.percentile(e.latencies, percent) * 1e3 for e in x] for x in (ours, theirs)
-                )
-                print(f"Round trip {title}, p{percent} in ms: edged {spread(a)}, echo {spread(b)}")
+        answerers = {"echo": echo, "edged": partial(wire.exchange, SAMPLE), "River": river}
+        for title, pause in (("back to back", 0), ("5 ms apart", 0.005)):
+            everyone = answerers | {"bare numpy": bare_numpy}
+            round_trips(f"unlabelled, {title}", everyone, unlabelled[:1000], pause)
+        round_trips("while learning, 5 ms apart", answerers, payloads(rest[:1000]), 0.005)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ class Regressor:
         return answers
 
     def _forecast(self, samples: Sequence[Sample]) -> tuple[Array, Mixture]:
-        table = self._model.columns.table(cast(list[Row], [sample.inputs for sample in samples]))
+        table = self._model.columns.table(cast("list[Row]", [sample.inputs for sample in samples]))
         return table, self._model.forecast(table)
 
     def _answer(
