@@ -1,9 +1,10 @@
 """paho's client, with buffers between it and its socket."""
 
 import io
+import time
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.properties import VariableByteIntegers
 
@@ -21,11 +22,7 @@ class BufferedClient(Client):
         super().__init__(*args, **options)
         self._incoming, self._incoming_size = io.BytesIO(), 0
         self._outgoing = bytearray()
-        self._gathering = True
         self._version = self._protocol
-        self._unwatched = MQTTMessageInfo(0)
-        # With this callback set, paho queues packets and leaves the writing to its caller.
-        self.on_socket_register_write = lambda *_: None
 
     def _sock_recv(self, bufsize: int) -> bytes:
         if data := self._incoming.read(bufsize):
@@ -34,11 +31,11 @@ class BufferedClient(Client):
         self._incoming, self._incoming_size = io.BytesIO(chunk), len(chunk)
         return self._incoming.read(bufsize)
 
-    def _sock_send(self, buf: bytes | bytearray) -> int:
-        if not self._gathering:
-            return super()._sock_send(buf)
-        self._outgoing += buf
-        return len(buf)
+    def _packet_queue(
+        self, command: int, packet: bytes | bytearray, *_: Any, **__: Any
+    ) -> MQTTErrorCode:
+        self._outgoing += packet
+        return MQTTErrorCode.MQTT_ERR_SUCCESS
 
     def _handle_publish(self) -> MQTTErrorCode:
         """Leave MQTT 5 properties at the head of the payload: paho is slow to parse even none."""
@@ -53,18 +50,19 @@ class BufferedClient(Client):
         if self._version == MQTTProtocolVersion.MQTTv5:
             sizes = VariableByteIntegers.decode(message.payload[:4])  # type: ignore[no-untyped-call]
             message.payload = message.payload[sum(sizes) :]  # The properties, and their length.
-        super()._handle_on_message(message)
+        if self.on_message:
+            self.on_message(self, None, message)
 
     def post(self, topic: str, payload: bytes | str, qos: int, retain: bool) -> None:
         """Publish, sparing paho the lock that it makes for each message's sender to wait on."""
         if qos or isinstance(payload, str):
             self.publish(topic, payload, qos, retain)
         else:
-            self._send_publish(0, topic.encode(), payload, retain=retain, info=self._unwatched)
+            self._send_publish(0, topic.encode(), payload, retain=retain)
 
     @property
     def has_unsent(self) -> bool:
-        return bool(self._outgoing) or self.want_write()
+        return bool(self._outgoing)
 
     def read(self) -> bool:
         """Handle every packet that one read brings. False once the connection is over."""
@@ -78,19 +76,12 @@ class BufferedClient(Client):
 
     def write(self) -> bool:
         """Send what the socket takes without waiting. False once the connection is over."""
-        if self.want_write() and self.loop_write() != MQTTErrorCode.MQTT_ERR_SUCCESS:
-            return False
         try:
             if self._outgoing:
-                del self._outgoing[: super()._sock_send(bytes(self._outgoing[: 16 * CHUNK_BYTES]))]
+                del self._outgoing[: self._sock_send(bytes(self._outgoing[: 16 * CHUNK_BYTES]))]
+                self._last_msg_out = time.monotonic()  # Or paho would ping a busy broker.
         except BlockingIOError:
             pass
         except OSError:
             return False
         return True
-
-    def say_goodbye(self) -> None:
-        """Call with nothing unsent: paho closes the socket as soon as it has written this."""
-        self._gathering = False
-        self.disconnect()
-        self.loop_write()

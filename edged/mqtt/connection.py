@@ -1,5 +1,6 @@
 """One MQTT session, kept connected and subscribed by its own thread."""
 
+import os
 import select
 import socket
 import threading
@@ -197,17 +198,19 @@ class Connection:
         with self._io:
             if not (self._closing.is_set() and client.is_connected()):
                 return
-            # Closing a socket with unread bytes resets it, and the broker then discards the
-            # last acknowledgements. This copy stays open until the broker has hung up.
+            client.disconnect()
             connected: Any = client.socket()
-            with socket.fromfd(connected.fileno(), socket.AF_INET, socket.SOCK_STREAM) as copy:
-                while client.write() and client.has_unsent and time.monotonic() < deadline:
-                    select.select([], [copy], [], BUSY_POLL_S)
-                client.say_goodbye()
-                with suppress(OSError):
-                    while time.monotonic() < deadline:
-                        if select.select([copy], [], [], BUSY_POLL_S)[0] and not copy.recv(1 << 16):
-                            break
+            while client.write() and client.has_unsent and time.monotonic() < deadline:
+                select.select([], [connected], [], BUSY_POLL_S)
+            # Closing a socket with unread bytes resets it, and the broker then discards the
+            # last acknowledgements. So read on, below any TLS, until the broker has hung up.
+            handle = connected.fileno()
+            with suppress(OSError):
+                while time.monotonic() < deadline:
+                    if select.select([handle], [], [], BUSY_POLL_S)[0] and not os.read(
+                        handle, 1 << 16
+                    ):
+                        break
 
     def _connected(self, client: Client, _: Any, flags: Any, code: ReasonCode, props: Any) -> None:
         self._heard_back = str(code) != "Unsupported protocol version"
