@@ -3,20 +3,23 @@
 from itertools import accumulate
 
 import msgspec
-import numpy as np
 
 from edged.errors import InputError
 from edged.learners.protocol import Snapshot
-from edged.storage.checkpoint import DamagedError, decode_checkpoint, encode_checkpoint
+from edged.storage.checkpoint import DamagedError, checkpoint_pieces, decode_checkpoint
+from edged.storage.folder import Piece
 
 BLOBS, BLOB_SIZES = "edged.blobs", "blob_sizes"
 
 
 def encode_model(snapshot: Snapshot) -> bytes:
-    joined = np.frombuffer(b"".join(filter(None, snapshot.blobs)), np.uint8)
+    return b"".join(model_pieces(snapshot))
+
+
+def model_pieces(snapshot: Snapshot) -> list[Piece]:
     sizes = [None if blob is None else len(blob) for blob in snapshot.blobs]
-    arrays, meta = {**snapshot.arrays, BLOBS: joined}, {**snapshot.meta, BLOB_SIZES: sizes}
-    return encode_checkpoint(Snapshot(arrays, meta))
+    listed = Snapshot(snapshot.arrays, {**snapshot.meta, BLOB_SIZES: sizes})
+    return checkpoint_pieces(listed, {BLOBS: [blob for blob in snapshot.blobs if blob]})
 
 
 def decode_model(content: bytes, name: str) -> Snapshot:

@@ -13,7 +13,7 @@ from edged.config.names import NAME, NAME_RULE
 from edged.errors import EdgedError, InputError
 from edged.learners.protocol import Snapshot
 from edged.storage.folder import make_private_folder, sync_folder, write_whole
-from edged.storage.model_file import decode_model, encode_model
+from edged.storage.model_file import decode_model, model_pieces
 
 SUFFIX = ".edged"
 MOST_NAMED, MOST_AUTOMATIC = 10, 5
@@ -89,7 +89,7 @@ class Snapshots:
     def _write(self, snapshot: Snapshot, name: str) -> str:
         with _disk_errors("write"):
             make_private_folder(self._folder)
-            write_whole(self._path(name), encode_model(snapshot))
+            write_whole(self._path(name), model_pieces(snapshot))
         return name
 
     def _path(self, name: str) -> Path:
