@@ -35,7 +35,7 @@ class Daemon:
         self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()  # Safe in a signal handler.
         self._stuck_since: float | None = None
         self._heap = Heap()
-        if not any(map(needs_torch, settings.models.values())):
+        if all(it.input == "image" and not needs_torch(it) for it in settings.models.values()):
             self._heap.keep_no_large_blocks()
         self.workers = {name: Worker(name, settings, self.wake) for name in settings.models}
         self._health = Health(settings, self.workers)

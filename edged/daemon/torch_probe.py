@@ -28,7 +28,7 @@ print(torch.__version__, torch.version.cuda is not None, torch.cuda.is_available
 """
 REMEDY = (
     "Install a build of torch for this CPU, as deploy/install.sh does; on a Jetson Nano, 2.5.1. "
-    "An image model with classification.adapt = false needs no torch"
+    "A classifier with classification.adapt = false needs no torch"
 )
 
 
@@ -40,7 +40,7 @@ class Build(NamedTuple):
 
 def needs_torch(model: ModelConfig) -> bool:
     learner = model.classification
-    return model.input != "image" or learner.adapt or learner.preset == "paper"
+    return model.task == "regression" or learner.adapt or learner.preset == "paper"
 
 
 def require_working_torch() -> None:

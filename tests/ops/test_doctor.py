@@ -1,6 +1,7 @@
 import pytest
 
 from edged.config.settings import Settings
+from edged.daemon.torch_probe import needs_torch
 from edged.doctor import checks, examine, timing
 from scripts.rig import Broker, free_port
 from tests.ops.boards import PI5, lay_out
@@ -78,3 +79,17 @@ def test_the_advice_follows_the_boards_speed(monkeypatch, default_seconds, advic
         timing, "_frame_seconds", lambda preset, n: default_seconds * cost[preset] / min(n, 3)
     )
     assert list(timing.suggest(Settings(device="d"), frame_rate=10))[-1].text == advice
+
+
+@pytest.mark.parametrize(
+    ("task", "learner", "needed"),
+    [
+        ("regression", {}, True),
+        ("classification", {}, True),
+        ("classification", {"adapt": False}, False),
+        ("classification", {"adapt": False, "preset": "paper"}, True),
+    ],
+)
+def test_torch_is_tried_only_for_sensor_models_that_train(task, learner, needed):
+    model = {"task": task, "target": "y", **({task: learner} if learner else {})}
+    assert needs_torch(Settings(device="d", models={"m": model}).models["m"]) is needed

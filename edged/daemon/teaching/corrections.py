@@ -14,7 +14,7 @@ from edged.daemon.teaching.undo import Change
 from edged.daemon.teaching.views import class_name, review_of
 from edged.errors import EdgedError, InputError
 from edged.ingest.values import to_text
-from edged.learners.classification.corrections import RecentSample
+from edged.learners.classification.corrections import RecentLabel
 from edged.mqtt.topics import Topics
 from edged.pipeline import entries
 from edged.pipeline.corrections import apply_correction, classifier_of, peers_of
@@ -218,9 +218,9 @@ def _id_in(model: Model, request: verbs.OfSample) -> str | None:
     return None if request.id is None else to_text("id", request.id, model.settings.limits.text)
 
 
-def _labelled(model: Model, request: verbs.OfSample) -> RecentSample:
+def _labelled(model: Model, request: verbs.OfSample) -> RecentLabel:
     step, id = request.step, _id_in(model, request)
-    for sample in reversed(model.recent_samples()):
+    for sample in reversed(classifier_of(model.pipeline).recent_labels()):
         if step in (None, sample.step) and id in (None, sample.id):
             return sample
     raise InputError(

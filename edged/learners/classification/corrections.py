@@ -1,5 +1,6 @@
 """What people and other devices can do to a classifier, beside teaching it."""
 
+from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -17,13 +18,16 @@ class ClassSummary(Struct):
     peer_count: int = 0  # Samples learned by the devices that share their statistics with it.
 
 
-class RecentSample(Struct):
+class RecentLabel(Struct):
     """A labelled sample that can still be forgotten or relabelled."""
 
     step: int
     id: str
     time: float
     label: str
+
+
+class RecentSample(RecentLabel):
     suspicion: float  # From 0 to 1: how sure the model is, without this sample, of another label.
     likelier: str | None  # That label, if it is likelier than the given one.
 
@@ -35,7 +39,10 @@ class Correctable(Protocol):
     def classes(self) -> list[ClassSummary]: ...
 
     def recent_samples(self) -> list[RecentSample]:
-        """The samples within the undo window, oldest first."""
+        """The samples within the undo window, oldest first. Judging them may take a while."""
+
+    def recent_labels(self) -> Sequence[RecentLabel]:
+        """The same samples, unjudged."""
 
     def forget_sample(self, step: int) -> None: ...
 

@@ -15,6 +15,7 @@ from edged.learners.classification.answers import answer, no_answer
 from edged.learners.classification.calibration import Temperature
 from edged.learners.classification.corrections import (
     ClassSummary,
+    RecentLabel,
     RecentSample,
     class_exists,
     no_such_class,
@@ -30,7 +31,7 @@ from edged.learners.protocol import Snapshot
 from edged.samples import Answer, Sample, Target
 
 _CALIBRATION_SAMPLES = 256
-_SCORED_TOGETHER = 64
+_SCORED_TOGETHER = 256
 
 
 class _Lesson(NamedTuple):
@@ -187,6 +188,9 @@ class ImageClassifier:
             likelier = None if best == row else self._lifetime.labels[best]
             listed.append(RecentSample(*lesson[:-1], round(1 - float(chances[row]), 4), likelier))
         return listed[::-1]
+
+    def recent_labels(self) -> Sequence[RecentLabel]:
+        return [RecentLabel(*lesson[:-1]) for lesson in self._recent]
 
     def forget_sample(self, step: int) -> None:
         self._amend(self._lesson(step), None)

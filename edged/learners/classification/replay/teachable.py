@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from edged.config.classification import ClassificationConfig
 from edged.config.replay import ReplayConfig
 from edged.learners.classification import corrections
-from edged.learners.classification.corrections import ClassSummary, RecentSample
+from edged.learners.classification.corrections import ClassSummary, RecentLabel, RecentSample
 from edged.learners.classification.replay.buffer import ReplayBuffer
 from edged.learners.classification.replay.entry import Entry, pack_entries, unpack_entries
 from edged.learners.classification.replay.state import nest, part
@@ -79,6 +79,9 @@ class Teachable(ABC):
             )
             for lesson in self._latest(self._config.undo)
         ]
+
+    def recent_labels(self) -> Sequence[RecentLabel]:
+        return self.recent_samples()  # They were judged as they came.
 
     def forget_sample(self, step: int) -> None:
         lesson = self._lesson_at(step)
