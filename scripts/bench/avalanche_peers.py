@@ -6,6 +6,7 @@ The one argument is JSON, from scripts.bench.avalanche_race. The last line of ou
 import json
 import sys
 import time
+from functools import partial
 
 import timm
 import torch
@@ -33,8 +34,9 @@ def streaming_lda(backbone, classes):
     return strategy, lambda images: strategy.predict(network(images))
 
 
-def replay(backbone, classes):
+def replay(backbone, classes, layout=torch.contiguous_format):
     network = timm.create_model(backbone, pretrained=True, num_classes=classes)
+    network.to(memory_format=layout)
     strategy = Replay(
         model=network,
         optimizer=torch.optim.SGD(network.parameters(), lr=0.01, momentum=0.9),
@@ -44,6 +46,13 @@ def replay(backbone, classes):
         evaluator=EvaluationPlugin(loggers=[]),
     )
     return strategy, lambda images: network.eval()(images)
+
+
+PEERS = {
+    "lda": streaming_lda,
+    "replay": replay,
+    "tuned_replay": partial(replay, layout=torch.channels_last),
+}
 
 
 def main(kind, folder, backbone, side, tasks):
@@ -60,7 +69,7 @@ def main(kind, folder, backbone, side, tasks):
     train, test = (ImageFolder(f"{folder}/{split}", prepare) for split in ("train", "test"))
     order = [train.class_to_idx[label] for task in tasks for label in task]
     stream = nc_benchmark(train, test, len(tasks), task_labels=False, fixed_class_order=order)
-    strategy, scores = {"lda": streaming_lda, "replay": replay}[kind](backbone, len(order))
+    strategy, scores = PEERS[kind](backbone, len(order))
 
     started = time.perf_counter()
     for experience in stream.train_stream:

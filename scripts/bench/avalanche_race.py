@@ -13,27 +13,28 @@ import os
 import subprocess
 import sys
 import tempfile
-import zipfile
-from collections import Counter
+from itertools import groupby, islice
 from pathlib import Path
 
 from edged.backbones.presets import PRESETS
 from edged.evaluation.orders import class_groups
+from scripts.bench.image_sets import zipped_split
+from scripts.bench.mqtt_sensors import spread
 from scripts.trials.common import IMAGE_MODEL
 
-PEERS = {"lda": "streaming LDA", "replay": "Replay"}
+PEERS = {
+    "lda": "streaming LDA",
+    "replay": "Replay",
+    "tuned_replay": "Replay, with its network in channels-last memory",
+}
 
 
-def unpack(archive, folder, limits):
-    """The first images of each class, up to each split's limit."""
-    taken = Counter()
-    with zipfile.ZipFile(archive) as zipped:
-        for name in sorted(name for name in zipped.namelist() if not name.endswith("/")):
-            *_, split, label, file = name.split("/")
-            taken[split, label] += 1
-            if taken[split, label] <= limits[split]:
-                (folder / split / label).mkdir(parents=True, exist_ok=True)
-                (folder / split / label / file).write_bytes(zipped.read(name))
+def unpack(archive, folder, per_class):
+    for split, most in (("train", per_class), ("test", None)):
+        for label, frames in groupby(zipped_split(archive, split), lambda frame: frame.label):
+            (folder / split / label).mkdir(parents=True)
+            for number, frame in enumerate(islice(frames, most)):
+                (folder / split / label / f"{number:04}.png").write_bytes(frame.data)
 
 
 def report_of(*command):
@@ -43,24 +44,36 @@ def report_of(*command):
     return report["samples_per_s"], 100 * report["test"]["accuracy"]
 
 
-def race(kind, folder, python):
+def ours(folder, *, adapt):
+    (settings := folder / "edged.toml").write_text(f"{IMAGE_MODEL}classification.adapt = {adapt}\n")
+    evaluate = [sys.executable, "-m", "edged", "evaluate", folder / "train", "--order", "classes"]
+    return report_of(*evaluate, "--test", folder / "test", "--json", "-c", settings)
+
+
+def theirs(folder, kind, python):
     backbone, side = PRESETS["default"]
     tasks = class_groups(sorted(path.name for path in (folder / "train").iterdir()), seed=0)
     job = {"kind": kind, "folder": str(folder), "backbone": backbone, "side": side, "tasks": tasks}
-    rate, accuracy = report_of(
-        python, "-Wignore", Path(__file__).with_name("avalanche_peers.py"), json.dumps(job)
-    )
-    images = len(list(folder.glob("train/*/*")))
-    print(f"{images:,} images. Avalanche's {PEERS[kind]}: {rate:.1f} a second, {accuracy:.1f}%")
-    evaluate = [sys.executable, "-m", "edged", "evaluate", folder / "train", "--order", "classes"]
-    evaluate += ["--test", folder / "test", "--json", "-c", settings := folder / "edged.toml"]
-    for adapt in ("true", "false"):
-        settings.write_text(f"{IMAGE_MODEL}classification.adapt = {adapt}\n")
-        ours, our_accuracy = report_of(*evaluate)
+    program = Path(__file__).with_name("avalanche_peers.py")
+    return report_of(python, "-Wignore", program, json.dumps(job))
+
+
+def race(folder, kinds, python):
+    """edged runs before and after each peer, and its ratios are over all of those runs."""
+    runs, peers = [ours(folder, adapt="true")], {}
+    for kind in kinds:
+        peers[kind] = theirs(folder, kind, python)
+        runs.append(ours(folder, adapt="true"))
+    rates, accuracies = zip(*runs, strict=True)
+    frozen_rate, frozen_accuracy = ours(folder, adapt="false")
+    print(f"{len(list(folder.glob('train/*/*'))):,} images")
+    print(f"  edged: {spread(rates, '.0f')} a second, {accuracies[0]:.1f}%")
+    print(f"  edged with adapt = false: {frozen_rate:.0f} a second, {frozen_accuracy:.1f}%")
+    for kind, (rate, accuracy) in peers.items():
         print(
-            f"  edged, adapt = {adapt}: {ours:.0f} a second, {our_accuracy:.1f}%; "
-            f"ratio {ours / rate:.1f}",
-            flush=True,
+            f"  Avalanche's {PEERS[kind]}: {rate:.1f} a second, {accuracy:.1f}%;"
+            f" ratio {spread([each / rate for each in rates], '.1f')},"
+            f" and {frozen_rate / rate:.1f} with adapt = false"
         )
 
 
@@ -68,16 +81,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds images/")
     parser.add_argument("--python", default=sys.executable, help="one that has avalanche-lib")
-    parser.add_argument("--lda", type=int, default=30, help="images a class, or 0 to leave it out")
-    parser.add_argument("--replay", type=int, default=10, help="the same for Replay, which is slow")
-    parser.add_argument("--test", type=int, default=10, help="test images a class")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--per-class", type=int, help="training images a class; default: all")
     args = parser.parse_args()
-    for kind in PEERS:
-        if per_class := getattr(args, kind):
-            with tempfile.TemporaryDirectory() as folder:
-                limits = {"train": per_class, "test": args.test}
-                unpack(args.data / "images/cifar100.zip", Path(folder), limits)
-                race(kind, Path(folder), args.python)
+    with tempfile.TemporaryDirectory() as folder:
+        unpack(args.data / "images/cifar100.zip", Path(folder), args.per_class)
+        race(Path(folder), args.peers, args.python)
 
 
 if __name__ == "__main__":

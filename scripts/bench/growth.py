@@ -83,7 +83,8 @@ def models():
             topics = [f"{BASE}/{name}/sample" for name in names]
             for topic in topics:  # A young model trains more often, so all are of one age.
                 wire.exchange(topic, payloads(rows(2500)), 500)
-            busy = wire.exchange(topics * 2000, payloads(rows(2000 * count, seed=1)), 500)
+            burst = payloads(rows(2000 * count, seed=1))
+            busy = wire.exchange(topics * 2000, burst, 250 * count)  # The same backlog for each.
             lone = payloads(rows(1000, seed=2))
             singly = wire.exchange(topics * (1000 // count), lone, 1, pause=0.002)
             memory = resident(daemon) / MIB

@@ -93,6 +93,8 @@ def main(table):
 
         ours, theirs = in_turn(river, split(payloads(labelled)))
         compare("Labelled", [e.rate for e in ours], [e.rate for e in theirs], "paho + River ARF")
+        in_all = sum(e.seconds for e in theirs) / sum(e.seconds for e in ours)
+        print(f"  Ratio over all {len(labelled):,}: {in_all:.2f}")
         print(f"  MAE: edged {error_of(ours, labelled):.4g}, ARF {error_of(theirs, labelled):.4g}")
 
         ours, theirs = in_turn(echo, [unlabelled] * ROUNDS)
