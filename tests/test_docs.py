@@ -25,7 +25,6 @@ trap 'kill $(jobs -p); wait' EXIT
 edged() {
     case $1 in
         run) exec edged run ;;
-        feed) until command edged ctl stats 2>/dev/null | grep -q '"running"'; do sleep 0.5; done ;;
         ctl) sleep 1 ;;
     esac
     command edged "$@"
@@ -52,6 +51,12 @@ def test_links_and_examples(page):
             Settings.model_validate({"models": models})
 
 
+@pytest.mark.parametrize("name", ["soft-sensor.md", "camera.md"])
+def test_a_walk_throughs_settings_add_up(name):
+    """A later block must not redefine a model that has been taught."""
+    Settings.model_validate(tomllib.loads("".join(blocks(ROOT / "docs" / name, "toml"))))
+
+
 @pytest.fixture
 def follow(tmp_path, broker):
     """Run a page's shell blocks in order, with its first settings, and give what they print."""
@@ -67,7 +72,6 @@ def follow(tmp_path, broker):
             **os.environ,
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "XDG_CONFIG_HOME": str(tmp_path),
-            "XDG_STATE_HOME": str(tmp_path),
             "EDGED_MQTT__URL": broker.url,
             "EDGED_HTTP__LISTEN": f"127.0.0.1:{free_port()}",
         }

@@ -1,5 +1,6 @@
 """A short visit to the broker, for commands such as `feed`, `ctl` and `inspect`."""
 
+import math
 import queue
 import threading
 import time
@@ -18,6 +19,7 @@ from edged.mqtt.topics import Topics
 from edged.samples import Message
 
 CONNECT_TIMEOUT_S = 10
+ASK_AGAIN_S = 1.0
 MAX_WAITING = 100_000
 
 
@@ -78,10 +80,15 @@ def request(
     topics, transaction = Topics(device), uuid.uuid4().hex
     with Guest(config, [topics.response(verb)]) as guest:
         question = msgspec.json.encode({**body, "transaction": transaction})
-        guest.publish(topics.request(verb), question)
         deadline = time.monotonic() + timeout
-        while message := guest.receive(deadline - time.monotonic()):
-            reply = msgspec.json.decode(message.payload)
+        # A daemon that is starting misses the question. Only a harmless one may be asked twice.
+        patience, asked_at = ASK_AGAIN_S if verb == "stats" else math.inf, -math.inf
+        while (now := time.monotonic()) < deadline:
+            if now - asked_at >= patience:
+                guest.publish(topics.request(verb), question)
+                asked_at = now
+            message = guest.receive(min(deadline, asked_at + patience) - now)
+            reply = msgspec.json.decode(message.payload) if message else {}
             if reply.get("transaction") != transaction:
                 continue
             if reply["status"] == "ok":
