@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import get_origin
+from typing import Literal, get_args, get_origin
 
 from pydantic_core import to_jsonable_python
 
@@ -35,6 +35,12 @@ def shown_default(field):
     return f"`{json.dumps(to_jsonable_python(field.default))}`"
 
 
+def choices(annotation):
+    if get_origin(annotation) is Literal:
+        return [json.dumps(choice) for choice in get_args(annotation)]
+    return [choice for inner in get_args(annotation) for choice in choices(inner)]
+
+
 def describe(section, path):
     yield f"\n## `[{path}]`\n" if path else "\n## Top level\n"
     if path and section.__doc__:
@@ -45,6 +51,8 @@ def describe(section, path):
         name = field.alias or name
         if field.description:
             meaning = field.description.replace("|", "\\|")
+            if len(allowed := choices(field.annotation)) > 1:
+                meaning += f" One of `{'`, `'.join(allowed)}`."
             yield f"| `{name}` | {shown_default(field)} | {meaning} |"
         if held := section_of(field.annotation):
             named = ".<name>" if get_origin(field.annotation) is dict else ""

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--preset", choices=["default", "paper"], help="the learner's defaults, or its paper's")
     add("--seed", type=lambda text: abs(int(text)), help="for the model and the order")
     add("-c", "--config", type=Path, metavar="FILE", help="settings to use in place of defaults")
-    add("--model", help="which model of the settings, if they have several")
+    add("-m", "--model", help="which model of the settings, if they have several")
     add("--plot", type=Path, metavar="PNG", help="draw the curves over the stream")
     add("--json", action="store_true", help="end with the results as one line of JSON")
 

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", type=Path, metavar="SOURCE", help="a table, or a folder or zip of class folders")
     add_config_option(parser)
-    add("--model", help="which model to feed, if the settings have several")
+    add("-m", "--model", help="which model to feed, if the settings have several")
     add("--no-labels", action="store_true", help="ask for predictions, and teach nothing")
     add("--rate", type=positive_number, help="samples a second (default: as fast as answered)")
     add("--output", type=Path, metavar="FILE", help="write the predictions there, as JSON Lines")

@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     network("--from-scratch", action="store_true", help="train a small network from random weights")
     add("--preset", choices=["paper", "default"], default="paper", help="default: paper")
     add("-c", "--config", type=Path, metavar="FILE", help="settings to use in place of defaults")
-    add("--model", help="which model of the settings, if they have several")
+    add("-m", "--model", help="which model of the settings, if they have several")
     add("--out", type=Path, metavar="FOLDER", help="write grid.csv and grid.png there")
 
 

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how long to listen; Ctrl-C ends it early (default: %(default)s)",
     )
     parser.add_argument("--target", metavar="FIELD", help="the field to predict, by name or path")
-    parser.add_argument("--model", default="my_model", help="the name to give the model")
+    parser.add_argument("-m", "--model", default="my_model", help="the name to give the model")
     add_config_option(parser)
 
 

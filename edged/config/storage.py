@@ -19,7 +19,8 @@ class StorageConfig(Section):
 
     dir: Path = Field(
         default_factory=_default_dir,
-        description="State folder. Default: systemd's, else `~/.local/state/edged`.",
+        description="State folder. Default: systemd's, else `edged` in `$XDG_STATE_HOME` or "
+        "`~/.local/state`.",
     )
     checkpoint_interval: Duration = Field(
         default="1h", description="Least time between routine checkpoints of a changed model."
