@@ -18,6 +18,7 @@ from edged.backbones import backbone_file
 from edged.backbones.presets import PRESETS
 from edged.backbones.runtime import open_session
 from edged.config.backbone import BackboneConfig
+from edged.config.governor import GovernorConfig
 from edged.config.limits import Limits
 from edged.config.model import ModelConfig
 from edged.daemon.heap import TRIM_EVERY_S
@@ -108,6 +109,9 @@ def adapting(data):
         teach(wire, lessons[::20])
         idle = latencies(wire)
         teach(wire, lessons)
+        # The burst of lessons may have made the governor hold training back for a while.
+        time.sleep(2 * GovernorConfig().interval)
+        wait_until(lambda: probe.stats("parts")["training_share"] == 1, 120, "the governor")
         wait_until(lambda: probe.stats("parts")["training_steps"], what="training to start")
         before, busy, after = probe.stats("parts"), latencies(wire), probe.stats("parts")
         for percent in (50, 99):
@@ -115,6 +119,7 @@ def adapting(data):
             print(f"p{percent} in ms: adapting {a:.1f}, idle {b:.1f}; ratio {a / b:.2f}")
         steps, ended = (after[key] - before[key] for key in ("training_steps", "adaptations"))
         print(f"  {steps:.0f} training steps ran meanwhile, and {ended:.0f} rounds ended")
+        assert steps > len(gaps) / 4, "too little training ran for these figures to count"
 
         times = []
         for label, jpeg in dict(photos(data, "train", VGA, 50)).items():
