@@ -1,14 +1,16 @@
 """Frames through one mosquitto: edged with its defaults, beside eager timm and ONNX Runtime.
 
-python -m scripts.bench.frames DATA [rates|adapting|alone|memory...]
+python -m scripts.bench.frames DATA [rates|adapting|first_round|alone|memory...]
 """
 
 import argparse
 import io
 import json
+import random
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +37,7 @@ SAMPLE = f"{BASE}/parts/sample"
 WINDOW = 16
 VGA, FULL_HD = (640, 480), (1920, 1080)
 NAME, SIDE = PRESETS["default"]
+NAMES = ["rates", "adapting", "first_round", "alone", "memory"]
 
 
 def photos(data, split, size, step):
@@ -51,9 +54,9 @@ def questions(data, size, count):
     return ([jpeg for _, jpeg in photos(data, "test", size, 12)] * count)[:count]
 
 
-def teach(wire, lessons, window=WINDOW):
+def teach(wire, lessons, window=WINDOW, **options):
     topics = [f"{SAMPLE}/{label}" for label, _ in lessons]
-    return wire.exchange(topics, [image for _, image in lessons], window)
+    return wire.exchange(topics, [image for _, image in lessons], window, **options)
 
 
 @contextmanager
@@ -129,6 +132,19 @@ def adapting(data):
         print(f"From a new class's first frame to an answer that names it, in ms: {spread(times)}")
 
 
+def first_round(data):
+    """It loads torch. The lessons are far enough apart to leave time for training."""
+    lessons = list(files(data, "cifar10", "train"))
+    lessons = iter(random.Random(0).sample(lessons, len(lessons)))
+    with running() as (_, _, probe, wire):
+        times = []
+        while not (stats := probe.stats("parts"))["adaptations"]:
+            times += teach(wire, list(islice(lessons, 100)), 1, pause=0.02).latencies
+    assert stats["training_steps"], "the round trained nothing"
+    longest = ", ".join(f"{1e3 * each:.0f}" for each in sorted(times)[:-4:-1])
+    print(f"Longest round trips of {len(times)} labels through the first round, in ms: {longest}")
+
+
 def alone(data):
     """One image in this process, from its JPEG to its answer."""
     config = ModelConfig(task="classification", input="image")
@@ -162,7 +178,7 @@ def memory(data):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds images/")
-    parser.add_argument("names", nargs="*", default=["rates", "adapting", "alone", "memory"])
+    parser.add_argument("names", nargs="*", default=NAMES)
     arguments = parser.parse_args()
     for name in arguments.names:
         globals()[name](arguments.data)

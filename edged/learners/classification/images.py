@@ -1,5 +1,6 @@
 """The default image classifier, which learns at two speeds."""
 
+import importlib
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -67,6 +68,8 @@ class ImageClassifier:
         self._novelty = Novelty(config.unknown_rate, [self._head.direction(b) for b in blanks])
         self._recent: deque[_Lesson] = deque(maxlen=config.undo)
         self._adaptation = Adaptation(backbone, self._head, replay, seed=seed)
+        if config.adapt and backbone.trunk_shape:
+            importlib.import_module("onnx")  # Now, since it stops every thread for half a second.
 
     @property
     def input_size(self) -> tuple[int, int]:

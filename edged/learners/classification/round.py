@@ -11,6 +11,7 @@ from edged.config.replay import ReplayConfig
 from edged.learners.classification.discriminant import Matrix
 from edged.learners.classification.frames import FrameCodec
 from edged.learners.classification.head import ClassHead, Points
+from edged.learners.classification.loading import load_torch_libraries
 from edged.learners.classification.moments import EXACT_BATCH, Moments
 from edged.learners.classification.replay.entry import Entry
 from edged.learners.classification.second_head import SecondHead
@@ -96,6 +97,7 @@ class Round:
         return rows
 
     def _train(self, pool: Sequence[Entry], amount: int) -> Steps[tuple[Snapshot, SecondHead]]:
+        load_torch_libraries()
         from edged.learners.classification.replay.network import Network
         from edged.learners.classification.replay.trainer import Trainer
 
