@@ -7,6 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from edged.config.mqtt import MqttConfig
+from edged.mqtt.connection import Connection
+from edged.mqtt.dial import Identity
 from scripts.rig import Broker, Probe, free_port, wait_until
 from scripts.trials.common import SENSOR_MODEL
 
@@ -119,3 +122,13 @@ def test_it_falls_back_to_mqtt_311(make_daemon):
         finally:
             old_broker.kill()
     assert "mqtt=3.1.1" in daemon.log
+
+
+def test_an_idle_connection_pings_the_broker(tmp_path):
+    with Broker(tmp_path, "allow_anonymous true\nlog_type all") as broker:
+        config = MqttConfig(url=broker.url).model_copy(update={"keepalive": 1})
+        connection = Connection(config, Identity("idle"), ["quiet"], lambda *_: None)
+        connection.start()
+        log = tmp_path / "mosquitto.log"
+        wait_until(lambda: "PINGREQ from idle" in log.read_text(), 10, "a ping")
+        connection.close()
