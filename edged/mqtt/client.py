@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.enums import MessageState, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.properties import VariableByteIntegers
 
 CHUNK_BYTES = 65536
@@ -63,6 +63,13 @@ class BufferedClient(Client):
     @property
     def has_unsent(self) -> bool:
         return bool(self._outgoing)
+
+    @property
+    def holds_messages_back(self) -> bool:
+        """Whether some wait for the broker to acknowledge those before them."""
+        return any(
+            each.state == MessageState.MQTT_MS_QUEUED for each in self._out_messages.values()
+        )
 
     def read(self) -> bool:
         """Handle every packet that one read brings. False once the connection is over."""

@@ -26,6 +26,7 @@ VERSIONS = {"auto": [V5, V311], "5": [V5], "3.1.1": [V311]}
 V5_PATIENCE_S = 3.0
 FIRST_RETRY_S, LAST_RETRY_S = 0.1, 5.0
 POLL_S, BUSY_POLL_S = 1.0, 0.01
+LEAVING_S = 2.0
 
 log = structlog.get_logger()
 
@@ -194,23 +195,19 @@ class Connection:
             return not client.loop_misc() and client.write()
 
     def _leave(self, client: BufferedClient) -> None:
-        deadline = time.monotonic() + 2
         with self._io:
             if not (self._closing.is_set() and client.is_connected()):
                 return
+            deadline = time.monotonic() + LEAVING_S / 2
+            while client.holds_messages_back and time.monotonic() < deadline:
+                if not self._pump(client):
+                    return
             client.disconnect()
             connected: Any = client.socket()
+            deadline = time.monotonic() + LEAVING_S
             while client.write() and client.has_unsent and time.monotonic() < deadline:
                 select.select([], [connected], [], BUSY_POLL_S)
-            # Closing a socket with unread bytes resets it, and the broker then discards the
-            # last acknowledgements. So read on, below any TLS, until the broker has hung up.
-            handle = connected.fileno()
-            with suppress(OSError):
-                while time.monotonic() < deadline:
-                    if select.select([handle], [], [], BUSY_POLL_S)[0] and not os.read(
-                        handle, 1 << 16
-                    ):
-                        break
+            _await_hang_up(connected.fileno(), deadline)
 
     def _connected(self, client: Client, _: Any, flags: Any, code: ReasonCode, props: Any) -> None:
         self._heard_back = str(code) != "Unsupported protocol version"
@@ -263,3 +260,13 @@ class Connection:
             log.error(problem, id=self._identity.client_id)
         self.problem = problem
         self._on_change()
+
+
+def _await_hang_up(handle: int, deadline: float) -> None:
+    """Closing a socket with unread bytes resets it, and the broker then discards the last
+    acknowledgements. So read on, below any TLS.
+    """
+    with suppress(OSError):
+        while time.monotonic() < deadline:
+            if select.select([handle], [], [], BUSY_POLL_S)[0] and not os.read(handle, 1 << 16):
+                return

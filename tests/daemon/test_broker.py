@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from edged.config.mqtt import MqttConfig
-from edged.mqtt.connection import Connection
+from edged.mqtt.connection import Connection, Outgoing
 from edged.mqtt.dial import Identity
-from scripts.rig import Broker, Probe, free_port, wait_until
+from scripts.rig import BASE, Broker, Probe, free_port, wait_until
 from scripts.trials.common import SENSOR_MODEL
 
 PASSWORD = "c0rrect-h0rse"
@@ -132,3 +132,14 @@ def test_an_idle_connection_pings_the_broker(tmp_path):
         log = tmp_path / "mosquitto.log"
         wait_until(lambda: "PINGREQ from idle" in log.read_text(), 10, "a ping")
         connection.close()
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_all_that_was_sent_arrives_though_the_connection_closes_at_once(broker, probe, protocol):
+    config = MqttConfig(url=broker.url, protocol=protocol)
+    connection = Connection(config, Identity("hasty"), [], lambda *_: None)
+    connection.start()
+    wait_until(lambda: connection.ready)
+    connection.send(Outgoing(f"{BASE}/m/error", str(n), qos=1) for n in range(200))
+    connection.close()
+    assert probe.wait("m/error", 200, timeout=10) == list(range(200))
