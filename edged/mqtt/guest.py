@@ -19,7 +19,7 @@ from edged.mqtt.topics import Topics
 from edged.samples import Message
 
 CONNECT_TIMEOUT_S = 10
-ASK_AGAIN_S = 1.0
+ASK_AGAIN_S = 2.5  # Longer than a daemon takes to answer while its models are busy.
 MAX_WAITING = 100_000
 
 

@@ -90,3 +90,13 @@ def test_restoring_skips_damaged_entries_and_obeys_smaller_caps():
     smaller.restore(state)
     assert [entry.label for entry in smaller.entries] == [0, 0, 1, 1]
     assert smaller.find("id10") is None
+
+
+def test_entries_get_room_for_logits_once_a_method_needs_it():
+    without = fill(ReplayBuffer(10**6, keeps_logits=False), [0, 1, 2])
+    assert without.snapshot().arrays["logits"].size == 0
+    buffer = ReplayBuffer(10**6)
+    buffer.restore(without.snapshot())
+    buffer.entries[0].record_logits(np.ones(3))
+    assert buffer.entries[0].logits.tolist() == [1, 1, 1]
+    assert buffer.nbytes == sum(entry.nbytes for entry in buffer.entries)

@@ -1,12 +1,14 @@
+import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from edged.learners.classification.loading import GPU_DEVICES
+
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="is left to torch where there is a GPU")
+@pytest.mark.skipif(any(map(os.path.exists, GPU_DEVICES)), reason="a GPU leaves it to torch")
 def test_torch_trains_on_libraries_that_were_loaded_ahead():
     script = """
 import sys

@@ -7,6 +7,7 @@ from pathlib import Path
 
 # In the order, and with the flags, that torch itself uses.
 _TORCH_LIBRARIES = {"libtorch_global_deps.so": os.RTLD_GLOBAL, "libtorch.so": os.RTLD_LOCAL}
+GPU_DEVICES = ("/dev/nvidiactl", "/dev/dxg")  # The second is WSL's.
 
 
 def load_torch_libraries() -> None:
@@ -15,7 +16,7 @@ def load_torch_libraries() -> None:
     """
     spec = importlib.util.find_spec("torch")
     # With a GPU, torch must be left to choose among the CUDA libraries that it finds.
-    if spec is None or spec.origin is None or Path("/dev/nvidiactl").exists():
+    if spec is None or spec.origin is None or any(map(os.path.exists, GPU_DEVICES)):
         return
     dlopen = ctypes.CDLL(None).dlopen
     dlopen.restype = ctypes.c_void_p

@@ -124,6 +124,8 @@ class ReplayBuffer:
         self.offered = snapshot.meta["offered"]
         load_random(self._rng, snapshot.meta["random"])
         for entry in unpack_entries(snapshot):
+            if self._keeps_logits and not entry.packed_logits:  # The method has been changed.
+                entry.packed_logits = unrecorded(len(self._seen))
             self._insert(entry)
         while self.nbytes > self._max_bytes or len(self) > self._max_samples:
             self._evict(None)
