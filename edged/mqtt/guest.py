@@ -1,6 +1,5 @@
 """A short visit to the broker, for commands such as `feed`, `ctl` and `inspect`."""
 
-import math
 import queue
 import threading
 import time
@@ -80,14 +79,14 @@ def request(
     topics, transaction = Topics(device), uuid.uuid4().hex
     with Guest(config, [topics.response(verb)]) as guest:
         question = msgspec.json.encode({**body, "transaction": transaction})
-        deadline = time.monotonic() + timeout
-        # A daemon that is starting misses the question. Only a harmless one may be asked twice.
-        patience, asked_at = ASK_AGAIN_S if verb == "stats" else math.inf, -math.inf
+        ask_at = time.monotonic()
+        deadline = ask_at + timeout
         while (now := time.monotonic()) < deadline:
-            if now - asked_at >= patience:
+            if now >= ask_at:
                 guest.publish(topics.request(verb), question)
-                asked_at = now
-            message = guest.receive(min(deadline, asked_at + patience) - now)
+                # A daemon that is starting misses it. Only a harmless question may come twice.
+                ask_at = now + ASK_AGAIN_S if verb == "stats" else deadline
+            message = guest.receive(min(ask_at, deadline) - now)
             reply = msgspec.json.decode(message.payload) if message else {}
             if reply.get("transaction") != transaction:
                 continue

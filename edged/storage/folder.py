@@ -27,12 +27,12 @@ def make_private_folder(folder: Path) -> None:
         sync_folder(folder.parent)
 
 
-def write_whole(path: Path, content: bytes | list[Piece]) -> None:
+def write_whole(path: Path, *pieces: Piece) -> None:
     """Leave the old content or the new, never a mixture."""
     staged = path.with_name(f"{path.name}.partial")
     try:
         with staged.open("wb") as file:
-            file.writelines(content if isinstance(content, list) else [content])
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())  # Otherwise the rename may reach flash before the bytes do.
         staged.replace(path)

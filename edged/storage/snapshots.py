@@ -89,7 +89,7 @@ class Snapshots:
     def _write(self, snapshot: Snapshot, name: str) -> str:
         with _disk_errors("write"):
             make_private_folder(self._folder)
-            write_whole(self._path(name), model_pieces(snapshot))
+            write_whole(self._path(name), *model_pieces(snapshot))
         return name
 
     def _path(self, name: str) -> Path:

@@ -48,14 +48,15 @@ def infer_task(table: Table, target: Column) -> Task:
         )
     if target.kind in ("text", "switch"):
         return "classification"
-    most = _MOST_NUMBERED_CLASSES if target.name.lower() in _CLASS_COLUMNS else 2
+    names_classes = target.name.lower() in _CLASS_COLUMNS
+    most = _MOST_NUMBERED_CLASSES if names_classes else 2
     seen = set()
     for _, row in table.rows():
         if (cell := row[target.index].lower()) not in NO_CELL:
             seen.add(number := parse_number(cell))
             if number is None or not number.is_integer() or len(seen) > most:
                 return "regression"
-    are_numbered = target.name.lower() in _CLASS_COLUMNS and 1 < len(seen) <= table.count / 2
+    are_numbered = names_classes and 1 < len(seen) <= table.count / 2
     return "classification" if seen == {0, 1} or are_numbered else "regression"
 
 
